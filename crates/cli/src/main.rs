@@ -1,0 +1,3 @@
+//! Run AMD GPU kernels on an ordinary CPU.
+
+fn main() {}

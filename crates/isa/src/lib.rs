@@ -1,0 +1,1 @@
+//! The instruction sets of AMD GPUs.
