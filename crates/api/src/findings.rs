@@ -1,0 +1,274 @@
+//! What is wrong with a kernel, and the two files that record it.
+//!
+//! Each process of a run appends to one [`Journal`] as findings arise, so they survive an abort. When the run is over
+//! the journal is merged into a [`Report`], which is what `--findings` writes.
+
+use std::fmt;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// The version of the journal's lines and of the report.
+const VERSION: u32 = 1;
+
+/// The exit status of a run with a finding of severity [`Severity::Error`].
+pub const EXIT_FINDINGS: u8 = 66;
+/// The exit status of a run in which wavetank itself could not go on.
+pub const EXIT_FAILURE: u8 = 125;
+
+/// A kind of mistake in a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An access to global or scratch memory outside every allocation.
+    OutOfBounds,
+    /// An access to an allocation that was freed.
+    UseAfterFree,
+    /// A launch that did not finish in time.
+    Hang,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How sure wavetank is that a finding is a bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// The kernel is wrong.
+    Error,
+    /// The kernel may be wrong.
+    Warning,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One mistake in a kernel, with its evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The kind of mistake.
+    pub kind: Kind,
+    /// Whether it makes the run fail.
+    pub severity: Severity,
+    /// The kernel's demangled name.
+    pub kernel: String,
+    /// What happened the first time.
+    pub message: String,
+    /// How many times it happened.
+    pub count: u64,
+    /// The instructions that take part.
+    pub sites: Vec<Site>,
+}
+
+/// An instruction that takes part in a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Site {
+    /// The part it plays, such as `read` or `write`.
+    pub role: String,
+    /// Its address in the code object, as `wavetank disasm` prints it.
+    pub address: u64,
+    /// Its text.
+    pub instruction: String,
+    /// Its source line and the calls that it was inlined through, innermost first. Empty without debug information.
+    pub stack: Vec<Frame>,
+}
+
+/// A line of source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The function that holds the line.
+    pub function: String,
+    /// The file's path.
+    pub file: String,
+    /// The line's number, from 1; 0 if the compiler gave the instruction none.
+    pub line: u32,
+}
+
+impl Finding {
+    /// Whether both are the same mistake, although perhaps met by other work-items at other addresses.
+    fn repeats(&self, other: &Self) -> bool {
+        (self.kind, self.severity, &self.kernel, &self.sites)
+            == (other.kind, other.severity, &other.kernel, &other.sites)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in kernel {}: {}", self.kind, self.kernel, self.message)?;
+        self.sites.iter().try_for_each(|site| write!(f, "\n{site}"))
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "  {} at {:#x}: {}", self.role, self.address, self.instruction)?;
+        for (depth, Frame { function, file, line }) in self.stack.iter().enumerate() {
+            let relation = if depth == 0 { "in" } else { "inlined into" };
+            write!(f, "\n    {relation} {function} at {file}:{line}")?;
+        }
+        Ok(())
+    }
+}
+
+/// All findings of a run. Its JSON form is the file that `--findings` writes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the format.
+    pub version: u32,
+    /// The findings, in the order in which each first arose.
+    pub findings: Vec<Finding>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self { version: VERSION, findings: Vec::new() }
+    }
+}
+
+impl Report {
+    /// Adds a finding, or counts it if it repeats an earlier one.
+    pub fn add(&mut self, finding: Finding) {
+        match self.findings.iter_mut().find(|earlier| earlier.repeats(&finding)) {
+            Some(earlier) => earlier.count = earlier.count.saturating_add(finding.count),
+            None => self.findings.push(finding),
+        }
+    }
+
+    /// Whether any finding has severity [`Severity::Error`].
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Writes the report as JSON.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut out, self)?;
+        writeln!(out)
+    }
+}
+
+/// What a process records in the journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Entry {
+    /// The program is wrong.
+    Finding(Finding),
+    /// Wavetank could not go on, for this reason.
+    Failure(String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    version: u32,
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+/// What the processes of a run recorded. On disk it is one line of JSON for each [`Entry`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Journal {
+    /// The findings, with repeats merged.
+    pub report: Report,
+    /// The reasons why wavetank could not go on.
+    pub failures: Vec<String>,
+}
+
+impl Journal {
+    /// Appends an entry to the journal at `path`, creating it if need be.
+    pub fn append(path: &Path, entry: Entry) -> io::Result<()> {
+        let mut line = serde_json::to_vec(&Line { version: VERSION, entry })?;
+        line.push(b'\n');
+        // One write in append mode, so that lines from several processes do not mix.
+        OpenOptions::new().create(true).append(true).open(path)?.write_all(&line)
+    }
+
+    /// Reads and merges the journal at `path`. If there is no such file, nothing was recorded.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let mut journal = Self::default();
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(journal),
+            bytes => bytes?,
+        };
+        for line in serde_json::Deserializer::from_slice(&bytes).into_iter::<Line>() {
+            match line?.entry {
+                Entry::Finding(finding) => journal.report.add(finding),
+                Entry::Failure(reason) => journal.failures.push(reason),
+            }
+        }
+        Ok(journal)
+    }
+
+    /// The exit status that replaces the program's own, if any.
+    pub fn exit_status(&self) -> Option<u8> {
+        if self.failures.is_empty() { self.report.has_errors().then_some(EXIT_FINDINGS) } else { Some(EXIT_FAILURE) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REPORT: &str = r#"{"version": 1, "findings": [{"kind": "use-after-free", "severity": "error",
+        "kernel": "scan(int*)", "message": "why", "count": 12, "sites": [{"role": "write", "address": 6412,
+        "instruction": "flat_store_b32 v[0:1], v2", "stack": [{"function": "put", "file": "/src/scan.hip", "line": 3},
+        {"function": "scan", "file": "/src/scan.hip", "line": 14}]}]}]}"#;
+
+    fn finding() -> Finding {
+        serde_json::from_str::<Report>(REPORT).unwrap().findings.remove(0)
+    }
+
+    #[test]
+    fn version_1_reads_and_writes_unchanged() {
+        let mut report = Report::default();
+        report.add(finding());
+        let mut written = Vec::new();
+        report.write_json(&mut written).unwrap();
+        let value = |json| serde_json::from_slice::<serde_json::Value>(json).unwrap();
+        assert_eq!(value(&written), value(REPORT.as_bytes()));
+    }
+
+    #[test]
+    fn text_names_every_inlined_call() {
+        let lines = [
+            "use-after-free in kernel scan(int*): why",
+            "  write at 0x190c: flat_store_b32 v[0:1], v2",
+            "    in put at /src/scan.hip:3",
+            "    inlined into scan at /src/scan.hip:14",
+        ];
+        assert_eq!(finding().to_string(), lines.join("\n"));
+    }
+
+    #[test]
+    fn the_journal_merges_repeats_and_decides_the_status() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        assert_eq!(Journal::read(&path).unwrap().exit_status(), None);
+
+        let repeat = Finding { message: "another work-item".into(), ..finding() };
+        for finding in [finding(), Finding { kind: Kind::Hang, ..finding() }, repeat] {
+            Journal::append(&path, Entry::Finding(finding)).unwrap();
+        }
+        let journal = Journal::read(&path).unwrap();
+        assert_eq!(journal.report.findings.iter().map(|finding| finding.count).collect::<Vec<_>>(), [24, 12]);
+        assert_eq!(journal.exit_status(), Some(66));
+
+        Journal::append(&path, Entry::Failure("v_what is not modelled".into())).unwrap();
+        assert_eq!(Journal::read(&path).unwrap().exit_status(), Some(125));
+    }
+}

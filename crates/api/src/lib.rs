@@ -1,0 +1,4 @@
+//! Run AMD GPU kernels on an ordinary CPU.
+
+pub mod findings;
+pub mod settings;

@@ -1,0 +1,205 @@
+//! The `WAVETANK_*` environment variables, through which `wavetank run` steers the runtime inside a program.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+const GPU: &str = "WAVETANK_GPU";
+const THREADS: &str = "WAVETANK_THREADS";
+const COMPUTE_UNITS: &str = "WAVETANK_COMPUTE_UNITS";
+const TIMEOUT: &str = "WAVETANK_TIMEOUT";
+const LOG: &str = "WAVETANK_LOG";
+const FINDINGS: &str = "WAVETANK_FINDINGS";
+const SIMD: &str = "WAVETANK_SIMD";
+
+/// How to emulate. A field that is `None` leaves the choice to wavetank.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// `WAVETANK_GPU`: the target, such as `gfx942` or `gfx90a:xnack+`.
+    pub gpu: Option<String>,
+    /// `WAVETANK_THREADS`: how many host threads run workgroups.
+    pub threads: Option<NonZeroUsize>,
+    /// `WAVETANK_COMPUTE_UNITS`: how many compute units the device reports.
+    pub compute_units: Option<NonZeroU32>,
+    /// `WAVETANK_TIMEOUT`: how long one launch may run, in seconds.
+    pub timeout: Option<Duration>,
+    /// `WAVETANK_LOG`: how much the runtime says on standard error.
+    pub log: Option<LogLevel>,
+    /// `WAVETANK_FINDINGS`: the [journal](crate::findings::Journal) that findings are appended to.
+    pub findings: Option<PathBuf>,
+    /// `WAVETANK_SIMD`: the host's vector instructions to use.
+    pub simd: Option<Simd>,
+}
+
+/// A `WAVETANK_*` variable holds something that it cannot.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{variable}={value}: {cause}")]
+#[non_exhaustive]
+pub struct SettingError {
+    /// The variable's name.
+    pub variable: &'static str,
+    /// What it holds.
+    pub value: String,
+    /// What is wrong with that.
+    pub cause: String,
+}
+
+impl Settings {
+    /// Reads the variables of this process. An empty one counts as unset.
+    pub fn from_env() -> Result<Self, SettingError> {
+        Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, SettingError> {
+        let get = |variable| (variable, lookup(variable).filter(|value| !value.is_empty()));
+        Ok(Self {
+            gpu: parse(get(GPU), |text| Ok(text.to_owned()))?,
+            threads: parse(get(THREADS), parse_count)?,
+            compute_units: parse(get(COMPUTE_UNITS), parse_count)?,
+            timeout: parse(get(TIMEOUT), parse_timeout)?,
+            log: parse(get(LOG), str::parse)?,
+            findings: get(FINDINGS).1.map(PathBuf::from),
+            simd: parse(get(SIMD), str::parse)?,
+        })
+    }
+
+    /// The variables that give a child process these settings.
+    pub fn to_env(&self) -> Vec<(&'static str, OsString)> {
+        fn text(value: Option<impl ToString>) -> Option<OsString> {
+            value.map(|value| value.to_string().into())
+        }
+        [
+            (GPU, text(self.gpu.as_ref())),
+            (THREADS, text(self.threads)),
+            (COMPUTE_UNITS, text(self.compute_units)),
+            (TIMEOUT, text(self.timeout.map(|timeout| timeout.as_secs_f64()))),
+            (LOG, text(self.log)),
+            (FINDINGS, self.findings.clone().map(OsString::from)),
+            (SIMD, text(self.simd)),
+        ]
+        .into_iter()
+        .filter_map(|(variable, value)| Some((variable, value?)))
+        .collect()
+    }
+}
+
+fn parse<T>(
+    (variable, value): (&'static str, Option<OsString>),
+    parser: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, SettingError> {
+    let Some(value) = value else { return Ok(None) };
+    let value = value.to_string_lossy().into_owned();
+    parser(value.trim()).map(Some).map_err(|cause| SettingError { variable, value, cause })
+}
+
+fn parse_count<T: FromStr>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| "expected a whole number above 0".to_owned())
+}
+
+/// Reads a time limit in seconds, such as `30` or `0.5`.
+pub fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    timeout.filter(|timeout| !timeout.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
+}
+
+/// Defines an enum that reads and prints as one of a few words.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                match text.to_ascii_lowercase().as_str() {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(format!("expected one of {}", [$($word),*].join(", "))),
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Self::$variant => $word,)* })
+            }
+        }
+    };
+}
+
+words! {
+    /// How much wavetank says on standard error. Each level includes those before it.
+    #[derive(Default)]
+    LogLevel {
+        /// Nothing.
+        Off = "off",
+        /// Findings, and why a run could not go on.
+        Error = "error",
+        /// The cause of each HIP call that fails.
+        #[default]
+        Warn = "warn",
+        /// The device, each code object that is loaded, and each launch.
+        Info = "info",
+        /// Each HIP call and its result.
+        Debug = "debug",
+    }
+}
+
+words! {
+    /// The host's vector instructions that execute a wave's lanes. All give the same bits.
+    Simd {
+        /// AVX-512.
+        Avx512 = "avx512",
+        /// AVX2 with FMA and F16C.
+        Avx2 = "avx2",
+        /// Whatever every CPU has.
+        Portable = "portable",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, OsString)]) -> Result<Settings, SettingError> {
+        Settings::from_variables(|name| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone()))
+    }
+
+    #[test]
+    fn settings_survive_the_environment() {
+        let settings = Settings {
+            gpu: Some("gfx90a:xnack+".into()),
+            threads: NonZeroUsize::new(3),
+            compute_units: NonZeroU32::new(8),
+            timeout: Some(Duration::from_millis(1500)),
+            log: Some(LogLevel::Debug),
+            findings: Some("a b/findings".into()),
+            simd: Some(Simd::Avx2),
+        };
+        assert_eq!(read(&settings.to_env()).unwrap(), settings);
+        assert_eq!(Settings::default().to_env(), []);
+    }
+
+    #[test]
+    fn an_empty_variable_is_unset() {
+        assert_eq!(read(&[(THREADS, "".into())]).unwrap(), Settings::default());
+    }
+
+    #[test]
+    fn a_bad_value_is_named() {
+        for (variable, value, message) in [
+            (THREADS, "0", "WAVETANK_THREADS=0: expected a whole number above 0"),
+            (TIMEOUT, "-1", "WAVETANK_TIMEOUT=-1: expected a number of seconds above 0"),
+            (TIMEOUT, "nan", "WAVETANK_TIMEOUT=nan: expected a number of seconds above 0"),
+            (SIMD, "sse", "WAVETANK_SIMD=sse: expected one of avx512, avx2, portable"),
+        ] {
+            assert_eq!(read(&[(variable, value.into())]).unwrap_err().to_string(), message);
+        }
+    }
+}
