@@ -1,1 +1,15 @@
-//! An emulated AMD GPU.
+//! An emulated AMD GPU: memory, dispatch, waves and their execution.
+
+mod backend;
+mod control;
+mod device;
+mod memory;
+mod packet;
+mod stop;
+
+pub use backend::Backend;
+pub use control::{Control, Host};
+pub use device::{Config, Device, DeviceError, SHADER_CLOCK_HZ, WALL_CLOCK_HZ};
+pub use memory::{Allocation, Memory, MemoryError, MemoryKind, Nearest};
+pub use packet::DispatchPacket;
+pub use stop::{Access, Activity, Fault, PacketError, Place, Stop};

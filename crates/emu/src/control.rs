@@ -1,0 +1,44 @@
+//! How the world outside takes part in a running dispatch.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// The runtime, as a kernel sees it.
+pub trait Host: Sync {
+    /// A wave sent an interrupt, as the device library does when it has queued a hostcall.
+    ///
+    /// The wave waits until this returns. Waves on other threads go on, and may call it too.
+    fn interrupt(&self);
+}
+
+/// A host that ignores interrupts.
+impl Host for () {
+    fn interrupt(&self) {}
+}
+
+/// Lets other threads watch and end one dispatch.
+#[derive(Debug, Default)]
+pub struct Control {
+    cancelled: AtomicBool,
+    finished: AtomicU64,
+}
+
+impl Control {
+    /// Ends the dispatch within milliseconds. It is safe in a signal handler.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// Whether [`cancel`](Self::cancel) has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// How many workgroups have finished. It may lag by a few.
+    pub fn finished_workgroups(&self) -> u64 {
+        self.finished.load(Relaxed)
+    }
+
+    pub(crate) fn finish(&self, workgroups: u64) {
+        self.finished.fetch_add(workgroups, Relaxed);
+    }
+}

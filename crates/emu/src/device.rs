@@ -1,0 +1,95 @@
+//! An emulated GPU.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
+
+use wavetank_isa::{Family, Processor, Target};
+
+use crate::{Backend, Control, DispatchPacket, Host, Memory, Stop};
+
+/// The rate of the clock behind `clock64`. Both clocks follow the host's.
+pub const SHADER_CLOCK_HZ: u64 = 1_000_000_000;
+/// The rate of the clock behind `wall_clock64`.
+pub const WALL_CLOCK_HZ: u64 = 100_000_000;
+
+/// What to emulate, and with what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// The processor and its settings.
+    pub target: Target,
+    /// The most host threads that one dispatch uses, the caller's included.
+    pub threads: NonZeroUsize,
+    /// The host instructions that execute lanes.
+    pub backend: Backend,
+    /// How many compute units there are. Whatever their occupancy allows can be resident at once.
+    pub compute_units: NonZeroU32,
+}
+
+impl Config {
+    /// All the host's cores and its widest vectors, and eight compute units, since programs size grids by them.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            backend: Backend::best(),
+            compute_units: NonZeroU32::MIN.saturating_add(7),
+        }
+    }
+}
+
+/// Why a device cannot be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeviceError {
+    /// The emulator does not model this processor.
+    #[error("{0} is not emulated; gfx942, gfx1100 and gfx1201 are, with their close siblings")]
+    Processor(Processor),
+    /// The host lacks the back end's instructions.
+    #[error("this CPU has no {0}")]
+    Backend(Backend),
+}
+
+/// An emulated GPU. Threads may share it, and dispatch at the same time.
+#[derive(Debug)]
+pub struct Device {
+    config: Config,
+    memory: Arc<Memory>,
+}
+
+impl Device {
+    /// Makes a device, which costs next to nothing until it is used.
+    pub fn new(config: Config) -> Result<Self, DeviceError> {
+        if !Self::emulates(config.target.processor) {
+            return Err(DeviceError::Processor(config.target.processor));
+        }
+        if !config.backend.is_available() {
+            return Err(DeviceError::Backend(config.backend));
+        }
+        Ok(Self { config, memory: Arc::default() })
+    }
+
+    /// Whether a device can have this processor.
+    pub fn emulates(processor: Processor) -> bool {
+        let families = [Family::Gfx942, Family::Gfx1100, Family::Gfx1151, Family::Gfx1201];
+        !processor.is_generic() && families.contains(&processor.family())
+    }
+
+    /// What it was made from.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Its memory.
+    pub fn memory(&self) -> &Arc<Memory> {
+        &self.memory
+    }
+
+    /// Runs a kernel to its end, on this thread and others.
+    pub fn dispatch(&self, packet: &DispatchPacket, _host: &dyn Host, control: &Control) -> Result<(), Stop> {
+        control.finish(0);
+        let region = self.memory.region(packet.kernel_object);
+        let address = region.map_or(packet.kernel_object, |region| region.limit(false));
+        Err(crate::PacketError::Unreadable { what: "code", address }.into())
+    }
+}

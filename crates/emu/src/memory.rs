@@ -1,0 +1,263 @@
+//! Device memory, which is host memory at the same addresses, and the record of who owns which of it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use memmap2::{Advice, MmapOptions, MmapRaw};
+
+/// A card maps whole pages, so it lets a kernel run past an allocation's end as far as the page's.
+const PAGE: u64 = 4096;
+/// From this size, a kernel may well touch pages sparsely, and huge pages would make each touch cost 2 MiB.
+const SPARSE: u64 = 1 << 30;
+/// How many released allocations are remembered, to explain a fault.
+const REMEMBERED: usize = 256;
+
+/// What an allocation is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    /// The card's own memory.
+    Device,
+    /// Pinned host memory.
+    Host,
+    /// Memory that migrates between host and card.
+    Managed,
+    /// The caller's memory, lent with [`Memory::register`].
+    Registered,
+    /// A loaded code object, with its variables.
+    Code,
+    /// The runtime's own structures, such as arguments and hostcall buffers.
+    Runtime,
+}
+
+/// A range of addresses that kernels may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// Its first byte, for host and device alike.
+    pub address: u64,
+    /// Its length in bytes.
+    pub size: u64,
+    /// What it is for.
+    pub kind: MemoryKind,
+}
+
+impl Allocation {
+    /// The address after its last byte.
+    pub fn end(&self) -> u64 {
+        self.address + self.size
+    }
+
+    /// Whether it holds all of the `size` bytes at `address`.
+    pub fn holds(&self, address: u64, size: u64) -> bool {
+        address
+            .checked_sub(self.address)
+            .and_then(|offset| offset.checked_add(size))
+            .is_some_and(|end| end <= self.size)
+    }
+
+    /// How far `address` is from its nearest byte.
+    pub fn distance(&self, address: u64) -> u64 {
+        self.address.saturating_sub(address).max(address.saturating_sub(self.end() - 1))
+    }
+}
+
+/// The allocation that best explains a bad address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Nearest {
+    /// The allocation.
+    pub allocation: Allocation,
+    /// It held the address, but has been released.
+    pub released: bool,
+}
+
+/// Why a request to [`Memory`] failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MemoryError {
+    /// The host would not map that much.
+    #[error("the host cannot map {size} bytes: {cause}")]
+    Exhausted {
+        /// The bytes asked for.
+        size: u64,
+        /// The host's reason.
+        cause: std::io::Error,
+    },
+    /// The range is empty, or wraps around the address space.
+    #[error("{size} bytes at {address:#x} are no range of addresses")]
+    BadRange {
+        /// Its start.
+        address: u64,
+        /// Its length.
+        size: u64,
+    },
+    /// Part of the range is known already.
+    #[error("the range overlaps the {} bytes at {:#x}", .0.size, .0.address)]
+    Overlaps(Allocation),
+    /// No allocation starts at this address.
+    #[error("no allocation starts at {0:#x}")]
+    NotAnAllocation(u64),
+    /// No one allocation holds the range.
+    #[error("no allocation holds the {size} bytes at {address:#x}")]
+    OutOfBounds {
+        /// Its start.
+        address: u64,
+        /// Its length.
+        size: u64,
+    },
+}
+
+/// An allocation with its pages. They stay mapped while a dispatch holds the region, even after a release.
+#[derive(Debug)]
+pub(crate) struct Region {
+    pub allocation: Allocation,
+    pages: Option<MmapRaw>,
+}
+
+impl Region {
+    /// The address after the last byte that a kernel may touch.
+    pub fn limit(&self, write: bool) -> u64 {
+        // The rest of a lent page is someone else's, perhaps the host's heap.
+        let end = self.allocation.end();
+        if write && self.pages.is_none() { end } else { end.next_multiple_of(PAGE) }
+    }
+}
+
+/// Regions by their first address.
+#[derive(Debug, Default)]
+pub(crate) struct Regions(BTreeMap<u64, Arc<Region>>);
+
+impl Regions {
+    /// The last region that starts at or before `address`.
+    pub fn at_or_before(&self, address: u64) -> Option<&Arc<Region>> {
+        self.0.range(..=address).next_back().map(|(_, region)| region)
+    }
+
+    pub fn insert(&mut self, region: Arc<Region>) {
+        self.0.insert(region.allocation.address, region);
+    }
+}
+
+#[derive(Debug, Default)]
+struct Ledger {
+    live: Regions,
+    released: VecDeque<Allocation>,
+}
+
+/// The memory of a device.
+#[derive(Debug, Default)]
+pub struct Memory(RwLock<Ledger>);
+
+impl Memory {
+    fn ledger(&self) -> RwLockReadGuard<'_, Ledger> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ledger_mut(&self) -> RwLockWriteGuard<'_, Ledger> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Maps `size` zero bytes, aligned to a page and to `align`. They cost nothing until they are touched.
+    ///
+    /// A page that belongs to no allocation follows, so an overrun never lands in a neighbour unnoticed.
+    pub fn allocate(&self, size: u64, align: u64, kind: MemoryKind) -> Result<Allocation, MemoryError> {
+        if size == 0 {
+            return Err(MemoryError::BadRange { address: 0, size });
+        }
+        let align = align.max(PAGE);
+        let length = size.saturating_add(align).saturating_add(PAGE);
+        let pages = MmapOptions::new().len(length as usize).no_reserve_swap().map_anon();
+        let pages = MmapRaw::from(pages.map_err(|cause| MemoryError::Exhausted { size, cause })?);
+        if size >= SPARSE {
+            // This fails only where there are no huge pages to avoid.
+            pages.advise(Advice::NoHugePage).ok();
+        }
+        let address = (pages.as_mut_ptr().expose_provenance() as u64).next_multiple_of(align);
+        let allocation = Allocation { address, size, kind };
+        self.ledger_mut().live.insert(Arc::new(Region { allocation, pages: Some(pages) }));
+        Ok(allocation)
+    }
+
+    /// Lets kernels use the caller's own memory.
+    ///
+    /// # Safety
+    /// The bytes must stay readable and writable until they are released and every dispatch begun before then has ended.
+    pub unsafe fn register(&self, address: u64, size: u64) -> Result<Allocation, MemoryError> {
+        let end = address.checked_add(size).filter(|&end| size > 0 && end <= u64::MAX - PAGE);
+        let end = end.ok_or(MemoryError::BadRange { address, size })?;
+        let mut ledger = self.ledger_mut();
+        if let Some(other) = ledger.live.at_or_before(end - 1).filter(|other| other.allocation.end() > address) {
+            return Err(MemoryError::Overlaps(other.allocation));
+        }
+        let allocation = Allocation { address, size, kind: MemoryKind::Registered };
+        ledger.live.insert(Arc::new(Region { allocation, pages: None }));
+        Ok(allocation)
+    }
+
+    /// Releases the allocation that starts at `address`.
+    pub fn release(&self, address: u64) -> Result<Allocation, MemoryError> {
+        let mut ledger = self.ledger_mut();
+        let region = ledger.live.0.remove(&address).ok_or(MemoryError::NotAnAllocation(address))?;
+        if region.allocation.kind != MemoryKind::Runtime {
+            ledger.released.truncate(REMEMBERED - 1);
+            ledger.released.push_front(region.allocation);
+        }
+        drop(ledger);
+        Ok(region.allocation)
+    }
+
+    /// The allocation that holds the byte at `address`.
+    pub fn find(&self, address: u64) -> Option<Allocation> {
+        self.region(address).map(|region| region.allocation).filter(|allocation| allocation.holds(address, 1))
+    }
+
+    /// Every live allocation, by rising address.
+    pub fn allocations(&self) -> Vec<Allocation> {
+        self.ledger().live.0.values().map(|region| region.allocation).collect()
+    }
+
+    /// The recently released allocation that held `address`, or else the nearest live one that a program made.
+    pub fn nearest(&self, address: u64) -> Option<Nearest> {
+        let released = self.ledger().released.iter().copied().find(|allocation| allocation.holds(address, 1));
+        if let Some(allocation) = released.filter(|_| self.find(address).is_none()) {
+            return Some(Nearest { allocation, released: true });
+        }
+        let live = self.allocations().into_iter().filter(|allocation| allocation.kind != MemoryKind::Runtime);
+        let allocation = live.min_by_key(|allocation| allocation.distance(address))?;
+        Some(Nearest { allocation, released: false })
+    }
+
+    /// Fills `bytes` from within one allocation.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
+        let _held = self.holding(address, bytes.len())?;
+        // SAFETY: the held region keeps the source mapped, and `copy` allows an overlap.
+        unsafe { std::ptr::copy(pointer(address), bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    /// Copies `bytes` into one allocation.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
+        let _held = self.holding(address, bytes.len())?;
+        // SAFETY: the held region keeps the destination mapped and writable, and `copy` allows an overlap.
+        unsafe { std::ptr::copy(bytes.as_ptr(), pointer(address), bytes.len()) };
+        Ok(())
+    }
+
+    fn holding(&self, address: u64, size: usize) -> Result<Arc<Region>, MemoryError> {
+        let size = size as u64;
+        let region = self.region(address).filter(|region| region.allocation.holds(address, size));
+        region.ok_or(MemoryError::OutOfBounds { address, size })
+    }
+
+    /// The only region that may hold `address`.
+    pub(crate) fn region(&self, address: u64) -> Option<Arc<Region>> {
+        self.ledger().live.at_or_before(address).cloned()
+    }
+}
+
+/// The host's pointer to a device address.
+#[inline(always)]
+pub(crate) fn pointer(address: u64) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
