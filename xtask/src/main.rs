@@ -1,3 +1,30 @@
 //! Developer commands.
 
-fn main() {}
+mod process;
+mod setup;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Each command is a module with a struct `Args`, whose doc comment is its help, and `fn run(Args) -> Result<()>`.
+macro_rules! commands {
+    ($($variant:ident($module:ident),)*) => {
+        /// Commands for those who work on wavetank
+        #[derive(Parser)]
+        #[command(bin_name = "cargo xtask")]
+        enum Command {
+            $($variant($module::Args),)*
+        }
+
+        fn main() -> Result<()> {
+            match Command::parse() {
+                $(Command::$variant(args) => $module::run(args),)*
+            }
+        }
+    };
+}
+
+commands! {
+    Test(test),
+}

@@ -1,3 +1,50 @@
 //! Run AMD GPU kernels on an ordinary CPU.
 
-fn main() {}
+mod info;
+mod input;
+mod log;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use wavetank_api::settings::LogLevel;
+
+/// Each command is a module with a struct `Args`, whose doc comment is its help, and `fn run(Args) -> Result<ExitCode>`.
+macro_rules! commands {
+    ($($variant:ident($module:ident),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            fn run(self) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$variant(args) => $module::run(args),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Info(info),
+}
+
+/// Run AMD GPU kernels on an ordinary CPU.
+#[derive(Parser)]
+#[command(name = "wavetank", version)]
+struct Cli {
+    /// How much to say on standard error: off, error, warn (the default), info or debug
+    #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
+    log_level: Option<LogLevel>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    log::set_level(cli.log_level);
+    cli.command.run().unwrap_or_else(|error| status::report(&error, status::FAILURE))
+}

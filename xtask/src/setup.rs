@@ -1,0 +1,50 @@
+//! Installs what some tests need.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process;
+
+/// Something that tests ask for with `#[ignore = "needs ..."]`.
+pub struct Need {
+    /// The word by which a test's reason names it.
+    pub word: &'static str,
+    /// Installs it if it is missing, and gives the variables through which tests find it.
+    pub meet: fn() -> Result<Variables>,
+}
+
+pub type Variables = Vec<(&'static str, OsString)>;
+
+/// Later ones may build on earlier ones.
+pub const NEEDS: &[Need] = &[Need { word: "LLVM", meet: llvm }];
+
+/// Debian's packages of LLVM 22, each with a program that it holds.
+const LLVM_PACKAGES: [(&str, &str); 4] = [
+    ("clang-22", "clang-22"),
+    ("lld-22", "ld.lld-22"),
+    ("llvm-22", "llvm-objdump-22"),
+    ("clang-tools-22", "clang-offload-bundler-22"),
+];
+
+fn llvm() -> Result<Variables> {
+    let is_missing = |(_, program): &(&str, &str)| Command::new(program).arg("--version").output().is_err();
+    let missing: Vec<&str> = LLVM_PACKAGES.into_iter().filter(is_missing).map(|(package, _)| package).collect();
+    if !missing.is_empty() {
+        eprintln!("installing {}", missing.join(", "));
+        let install = || {
+            process::run(apt_get()?.arg("update"))?;
+            process::run(apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(&missing))
+        };
+        install().with_context(|| format!("run `sudo apt-get install {}`", missing.join(" ")))?;
+    }
+    Ok(Vec::new())
+}
+
+fn apt_get() -> Result<Command> {
+    let is_root = process::output(Command::new("id").arg("-u"))?.trim() == "0";
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    Ok(command)
+}
