@@ -1,6 +1,8 @@
 //! Installs what some tests need.
 
 use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -18,7 +20,7 @@ pub struct Need {
 pub type Variables = Vec<(&'static str, OsString)>;
 
 /// Later ones may build on earlier ones.
-pub const NEEDS: &[Need] = &[Need { word: "LLVM", meet: llvm }];
+pub const NEEDS: &[Need] = &[Need { word: "LLVM", meet: llvm }, Need { word: "SDK", meet: hip_sdk }];
 
 /// Debian's packages of LLVM 22, each with a program that it holds.
 const LLVM_PACKAGES: [(&str, &str); 4] = [
@@ -47,4 +49,22 @@ fn apt_get() -> Result<Command> {
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
     Ok(command)
+}
+
+/// Tests compile HIP with `$WAVETANK_TEST_HIPCC`, which is `wavetank cc` with LLVM 22 whatever ROCm there is.
+fn hip_sdk() -> Result<Variables> {
+    process::run(process::cargo().args(["build", "--workspace", "--bin", "wavetank"]))?;
+    let this_program = std::env::current_exe()?;
+    let hipcc = this_program.with_file_name("hipcc");
+    fs::write(&hipcc, "#!/bin/sh\nexec \"$(dirname \"$0\")/wavetank\" cc \"$@\"\n")?;
+    fs::set_permissions(&hipcc, fs::Permissions::from_mode(0o755))?;
+
+    let variables: Variables = vec![
+        ("WAVETANK_TEST_HIPCC", hipcc.clone().into()),
+        ("WAVETANK_CLANG", "clang++-22".into()),
+        // Every build unpacks its own runtime, which would pile up in the user's cache.
+        ("WAVETANK_CACHE", this_program.with_file_name("cache").into()),
+    ];
+    process::output(Command::new(hipcc).arg("--version").envs(variables.iter().cloned()))?;
+    Ok(variables)
 }

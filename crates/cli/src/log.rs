@@ -18,9 +18,14 @@ pub fn level() -> Option<LogLevel> {
     LEVEL.get().copied().flatten()
 }
 
-/// Says something if the user wants to hear of things at `importance`.
+/// Whether the user wants to hear of things at `importance`.
+pub fn is_on(importance: LogLevel) -> bool {
+    importance <= level().unwrap_or_default()
+}
+
+/// Says something, if its importance is on.
 pub fn say(importance: LogLevel, message: impl Display) {
-    if importance <= level().unwrap_or_default() {
+    if is_on(importance) {
         // With standard error gone there is no one left to tell.
         let _ = writeln!(io::stderr(), "wavetank: {message}");
     }

@@ -1,9 +1,15 @@
 //! Run AMD GPU kernels on an ordinary CPU.
 
+mod cc;
+mod doctor;
+mod emulation;
+mod env;
 mod info;
 mod input;
 mod log;
+mod run;
 mod status;
+mod toolchain;
 
 use std::process::ExitCode;
 
@@ -29,6 +35,10 @@ macro_rules! commands {
 }
 
 commands! {
+    Run(run),
+    Cc(cc),
+    Env(env),
+    Doctor(doctor),
     Info(info),
 }
 

@@ -1,0 +1,53 @@
+//! What `run` and `env` share: the flags that steer the emulator, and the variables that carry them into a process.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use wavetank_api::settings::{Settings, parse_timeout};
+use wavetank_carrier::HipRuntime;
+use wavetank_emu::{Device, DeviceError};
+use wavetank_isa::{Target, TargetError};
+
+use crate::log;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// How many host threads run workgroups [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// End a launch that takes longer than this, and say where its waves were
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+}
+
+impl Flags {
+    /// The settings of this process's environment, overridden by the flags.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::from_env()?;
+        settings.threads = self.threads.or(settings.threads);
+        settings.timeout = self.timeout.or(settings.timeout);
+        settings.log = log::level();
+        Ok(settings)
+    }
+}
+
+/// Reads `--gpu`.
+pub fn emulated_target(text: &str) -> Result<Target, String> {
+    let target: Target = text.trim().parse().map_err(|error: TargetError| error.to_string())?;
+    Device::emulates(target.processor).then_some(target).ok_or(DeviceError::Processor(target.processor).to_string())
+}
+
+/// The target that `WAVETANK_GPU` names.
+pub fn inherited_target(settings: &Settings) -> Result<Option<Target>> {
+    let target = |name: &String| emulated_target(name).map_err(|cause| anyhow!("WAVETANK_GPU={name}: {cause}"));
+    settings.gpu.as_ref().map(target).transpose()
+}
+
+/// The variables that make a process use the emulator, as `gpu` or else as whatever the process was built for.
+pub fn variables(settings: &Settings, gpu: Option<Target>) -> Result<Vec<(&'static str, OsString)>> {
+    let mut settings = settings.clone();
+    settings.gpu = gpu.map(|gpu| gpu.to_string());
+    Ok([HipRuntime::unpack()?.variables(), settings.to_env()].concat())
+}

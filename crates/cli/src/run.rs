@@ -1,0 +1,158 @@
+//! `wavetank run`: a program, with the emulator in place of the HIP runtime.
+
+mod child;
+mod source;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail};
+use wavetank_api::findings::{EXIT_FAILURE, EXIT_FINDINGS, Journal, Report};
+use wavetank_api::settings::{LogLevel, Settings};
+use wavetank_isa::Target;
+
+use crate::{emulation, log, status, toolchain};
+
+/// Run a HIP program, or compile and run a HIP source file, on an emulated GPU
+#[derive(clap::Args)]
+#[command(after_help = "Exits with the program's status, or 66 after a finding of severity `error`, or 125 if \
+                        wavetank itself could not go on.")]
+pub struct Args {
+    /// The GPU to emulate; with several, run on each in turn [default: one that the program was built for]
+    #[arg(long, value_name = "TARGET,...", value_delimiter = ',', value_parser = emulation::emulated_target)]
+    gpu: Vec<Target>,
+    #[command(flatten)]
+    flags: emulation::Flags,
+    /// Write the findings to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    findings: Option<PathBuf>,
+    /// A program or a .hip file, and then its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// How the run on one target ended.
+struct Outcome {
+    status: u8,
+    /// The user asked for the whole run to end.
+    interrupted: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    Ok(match run_and_record(&args) {
+        // A shell ends its script only if the command dies of the signal.
+        Ok(Outcome { status, interrupted: true }) if i32::from(status) == 128 + libc::SIGINT => child::die_of_sigint(),
+        Ok(outcome) => outcome.status.into(),
+        Err(error) => status::report(&error, EXIT_FAILURE),
+    })
+}
+
+fn run_and_record(args: &Args) -> Result<Outcome> {
+    let mut report = Report::default();
+    let Some(path) = &args.findings else { return run_on_each(args, &mut report) };
+    let cannot_write = || format!("cannot write {}", path.display());
+    // Made first, so that a bad path is not found out after a long run.
+    let mut file = BufWriter::new(File::create(path).with_context(cannot_write)?);
+    let outcome = run_on_each(args, &mut report);
+    report.write_json(&mut file).and_then(|()| file.flush()).with_context(cannot_write)?;
+    outcome
+}
+
+fn run_on_each(args: &Args, report: &mut Report) -> Result<Outcome> {
+    let settings = args.flags.settings()?;
+    match args.gpu[..] {
+        [] => return run_on(emulation::inherited_target(&settings)?, args, &settings, report),
+        [gpu] => return run_on(Some(gpu), args, &settings, report),
+        _ => {}
+    }
+    let mut worst = 0;
+    for &gpu in &args.gpu {
+        log::say(LogLevel::Warn, format_args!("running on {gpu}"));
+        let outcome = run_on(Some(gpu), args, &settings, report).unwrap_or_else(|error| {
+            status::report(&error, EXIT_FAILURE);
+            Outcome { status: EXIT_FAILURE, interrupted: false }
+        });
+        if outcome.interrupted {
+            return Ok(outcome);
+        }
+        if outcome.status != 0 {
+            log::say(LogLevel::Warn, format_args!("the run on {gpu} ended with status {}", outcome.status));
+        }
+        worst = worse(worst, outcome.status);
+    }
+    Ok(Outcome { status: worst, interrupted: false })
+}
+
+/// Wavetank's own failure outranks a finding, and that the program's first failure.
+fn worse(first: u8, second: u8) -> u8 {
+    let rank = |status| (status == EXIT_FAILURE, status == EXIT_FINDINGS, status != 0);
+    if rank(second) > rank(first) { second } else { first }
+}
+
+fn run_on(mut gpu: Option<Target>, args: &Args, settings: &Settings, report: &mut Report) -> Result<Outcome> {
+    let (name, arguments) = args.command.split_first().context("no program was given")?;
+    let program = if toolchain::is_hip_source(name) {
+        source::program(Path::new(name), *gpu.insert(gpu.map_or_else(toolchain::default_target, Ok)?))?
+    } else {
+        find_program(name)?
+    };
+
+    let journal = tempfile::Builder::new().prefix("wavetank-findings-").tempfile();
+    let journal = journal.context("cannot make a temporary file for the findings")?.into_temp_path();
+    let mut settings = settings.clone();
+    settings.findings = Some(journal.to_path_buf());
+
+    let mut command = Command::new(program);
+    command.args(arguments).envs(emulation::variables(&settings, gpu)?);
+    log::say(LogLevel::Debug, format_args!("{command:?}"));
+    let ended = child::supervise(&mut command).with_context(|| format!("cannot run {}", name.display()))?;
+
+    let journal = Journal::read(&journal).context("cannot read the program's findings")?;
+    let status = journal.exit_status().unwrap_or_else(|| match ended.status.signal() {
+        Some(signal) => {
+            if !ended.interrupted && signal != libc::SIGPIPE {
+                log::say(LogLevel::Error, format_args!("{} died of {}", name.display(), ended.status));
+            }
+            128 + signal as u8
+        }
+        None => ended.status.code().unwrap_or_default() as u8,
+    });
+    journal.report.findings.into_iter().for_each(|finding| report.add(finding));
+    Ok(Outcome { status, interrupted: ended.interrupted })
+}
+
+/// Looks where a shell would, and then in the current folder.
+fn find_program(name: &OsStr) -> Result<PathBuf> {
+    let is_bare = !name.as_encoded_bytes().contains(&b'/');
+    let path = match is_bare.then(|| which::which(name)) {
+        None => name.into(),
+        Some(Ok(_)) => return Ok(name.into()),
+        Some(Err(_)) => Path::new(".").join(name),
+    };
+    if path.is_dir() {
+        bail!("cannot run {}: it is a folder", name.display());
+    }
+    if path.is_file() && is_device_code(&path) {
+        bail!("cannot run {}: it is GPU code, without a host program to launch it", name.display());
+    }
+    Ok(path)
+}
+
+fn is_device_code(path: &Path) -> bool {
+    wavetank_object::read_file(path).is_ok_and(|file| wavetank_object::Bundle::parse(file).is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worst_status_wins() {
+        let worst = |statuses: &[u8]| statuses.iter().fold(0, |worst, &status| worse(worst, status));
+        assert_eq!([worst(&[0, 3, 139]), worst(&[3, 66, 0]), worst(&[66, 125, 66])], [3, 66, 125]);
+    }
+}
