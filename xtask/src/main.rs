@@ -2,6 +2,7 @@
 
 mod process;
 mod setup;
+mod tables;
 mod test;
 
 use anyhow::Result;
@@ -26,5 +27,6 @@ macro_rules! commands {
 }
 
 commands! {
+    Tables(tables),
     Test(test),
 }

@@ -1,6 +1,8 @@
 //! Machine code to instructions.
 
-use crate::{Instruction, Processor, WaveSize};
+use crate::encoding::{Layout, Words};
+use crate::table::{Opcode, Source};
+use crate::{Extension, Family, Field, Format, Instruction, NumberType, Processor, Role, WaveSize, source};
 
 /// Why some bytes are not an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +24,7 @@ pub enum DecodeError {
     #[error("unknown {format:?} opcode {opcode}")]
     UnknownOpcode {
         /// The format.
-        format: crate::Format,
+        format: Format,
         /// The opcode field.
         opcode: u16,
         /// The length in bytes that the format implies.
@@ -34,7 +36,7 @@ pub enum DecodeError {
         /// The instruction.
         mnemonic: &'static str,
         /// The operand.
-        role: crate::Role,
+        role: Role,
         /// The instruction's length in bytes.
         size: usize,
     },
@@ -75,8 +77,81 @@ impl Decoder {
 
     /// Decodes the instruction at the start of `code`.
     pub fn decode(&self, code: &[u8]) -> Result<Instruction, DecodeError> {
-        let word = code.first_chunk().ok_or(DecodeError::Truncated { needed: 4 })?;
-        Err(DecodeError::UnknownFormat { word: u32::from_le_bytes(*word) })
+        let mut words = Words::default();
+        for (word, bytes) in words.iter_mut().zip(code.as_chunks().0) {
+            *word = u32::from_le_bytes(*bytes);
+        }
+        let decoded = self.identify(words).and_then(Self::complete);
+        match decoded.as_ref().map_or_else(DecodeError::size, Instruction::size) {
+            needed if needed > code.len() => Err(DecodeError::Truncated { needed }),
+            _ => decoded,
+        }
+    }
+
+    /// Finds the layout and the opcode.
+    fn identify(&self, words: Words) -> Result<Instruction, DecodeError> {
+        for layout in Layout::all(self.processor.generation()).iter().filter(|layout| layout.matches(&words)) {
+            match self.look_up(layout, words) {
+                // A scale prefix with no matrix instruction after it stands alone.
+                Err(_) if layout.extension == Some(Extension::Scale) => {}
+                found => return found,
+            }
+        }
+        Err(DecodeError::UnknownFormat { word: words[0] })
+    }
+
+    pub(crate) fn look_up(&self, layout: &'static Layout, words: Words) -> Result<Instruction, DecodeError> {
+        let get = |field| layout.bits(field).map_or(0, |bits| bits.get(&words));
+        let number = get(Field::Op) as u16;
+        let length = layout.words + get(Field::Nsa) as u8;
+        match Opcode::find(self.processor.family(), layout.format, number, layout.extension) {
+            Some((opcode, signature)) => Ok(Instruction { decoder: *self, layout, opcode, signature, words, length }),
+            None => {
+                let literal = [Field::Src0, Field::Src1, Field::Src2].into_iter().any(|field| {
+                    layout.bits(field).is_some_and(|bits| source::number(bits, &words) == source::LITERAL)
+                });
+                let size = 4 * usize::from(length + u8::from(literal));
+                Err(DecodeError::UnknownOpcode { format: layout.format, opcode: number, size })
+            }
+        }
+    }
+
+    /// Checks the operands, and adds the literal to the length.
+    fn complete(mut instruction: Instruction) -> Result<Instruction, DecodeError> {
+        let (mut literal_words, mut bad) = Self::inspect(&instruction);
+        if let Some(layout) = instruction.layout.dual {
+            let (words, bad_in_y) = Self::inspect(&instruction.decoder.look_up(layout, instruction.words)?);
+            (literal_words, bad) = (literal_words.max(words), bad.or(bad_in_y));
+        }
+        instruction.length += literal_words;
+        match bad {
+            Some(role) => {
+                Err(DecodeError::BadOperand { mnemonic: instruction.mnemonic(), role, size: instruction.size() })
+            }
+            None => Ok(instruction),
+        }
+    }
+
+    /// The words of literal that the operands need, and an operand that is invalid.
+    fn inspect(instruction: &Instruction) -> (u8, Option<Role>) {
+        let (mut literal_words, mut bad) = (0, None);
+        for slot in instruction.signature.slots {
+            let Some((number, dwords)) = instruction.locate(slot) else { continue };
+            match number {
+                _ if slot.source == Source::Literal && slot.number_type == NumberType::F64 => literal_words = 2,
+                source::LITERAL | source::LITERAL64
+                    if !instruction.layout.takes_literal(instruction.generation())
+                        && source::is_literal(instruction.family(), number) =>
+                {
+                    bad = Some(slot.role);
+                }
+                source::LITERAL => literal_words = literal_words.max(1),
+                source::LITERAL64 if instruction.family() == Family::Gfx1250 => literal_words = 2,
+                _ if source::value(instruction.family(), number, dwords).is_none() => bad = Some(slot.role),
+                _ => {}
+            }
+        }
+        (literal_words, bad)
     }
 
     /// Decodes all of `code`, giving each instruction's byte offset, and stepping over what is not an instruction.

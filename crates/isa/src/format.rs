@@ -70,7 +70,7 @@ pub enum Extension {
 
 /// A field of an encoding.
 ///
-/// Those up to `Literal` hold operands, which [`Instruction::operand`](crate::Instruction::operand) interprets.
+/// Those before `Op` hold operands, which [`Instruction::operand`](crate::Instruction::operand) interprets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Field {
@@ -116,8 +116,6 @@ pub enum Field {
     ScaleSrc0,
     /// The scales of matrix B.
     ScaleSrc1,
-    /// The word that follows an instruction.
-    Literal,
     /// The opcode.
     Op,
     /// The immediate of SOPK and SOPP, sign-extended.
@@ -134,7 +132,7 @@ pub enum Field {
     Omod,
     /// One bit a source. In VOP3P this is `neg_lo`.
     Neg,
-    /// One bit a source: negates the high half. It means `abs` to the mixed-precision multiply-adds.
+    /// One bit a source: negates the high half.
     NegHi,
     /// One bit a source.
     Abs,
@@ -180,15 +178,31 @@ pub enum Field {
     Acc,
     /// MFMA: one bit each for A and B being in AGPRs.
     AccSrc,
-    /// `OpSel` of a scale prefix.
-    ScaleOpSel,
-    /// `OpSelHi` of a scale prefix.
-    ScaleOpSelHi,
-    /// `Neg` of a scale prefix: the format of A's scales.
-    ScaleNeg,
-    /// `NegHi` of a scale prefix: the format of B's scales.
-    ScaleNegHi,
-    /// VOPD3: the truth table of `v_dual_bitop2_b32`.
+    /// SWMMAC: the part of the index register to use.
+    IndexKey,
+    /// WMMA: 0 fp8, 1 bf8, 2 fp6, 3 bf6, 4 fp4.
+    MatrixAFormat,
+    /// WMMA: as `MatrixAFormat`.
+    MatrixBFormat,
+    /// WMMA: the lanes that hold A's scales.
+    MatrixAScale,
+    /// WMMA: the lanes that hold B's scales.
+    MatrixBScale,
+    /// WMMA: 0 e8, 1 e5m3, 2 e4m3.
+    MatrixAScaleFormat,
+    /// WMMA: as `MatrixAScaleFormat`.
+    MatrixBScaleFormat,
+    /// WMMA: the next instruction has the same A.
+    MatrixAReuse,
+    /// WMMA: the next instruction has the same B.
+    MatrixBReuse,
+    /// The byte that a conversion from 8 bits reads, from gfx12.
+    ByteSel,
+    /// The byte that a conversion to 8 bits writes, from gfx12.
+    DstByteSel,
+    /// The scale that a `v_cvt_scale_*` takes from its register.
+    ScaleSel,
+    /// The truth table of `v_bitop3_*` and `v_dual_bitop2_b32`.
     Bitop,
     /// Globally coherent; an atomic returns the old value. gfx942 calls it `sc0`.
     Glc,
@@ -240,7 +254,7 @@ pub enum Field {
     A16,
     /// Image data has 16 bits.
     D16,
-    /// The number of further address words.
+    /// Further words hold addresses: their number on gfx10, else 1.
     Nsa,
     /// The attribute to interpolate.
     Attr,
@@ -266,4 +280,8 @@ pub enum Field {
     Vm,
     /// The export goes to the row in M0.
     RowEn,
+}
+
+impl Field {
+    pub(crate) const COUNT: usize = Self::RowEn as usize + 1;
 }

@@ -1,10 +1,15 @@
 //! The instruction sets of AMD GPUs.
 
 mod decode;
+pub mod encoding;
 mod format;
+mod image;
 mod instruction;
 mod operand;
 mod processor;
+mod resolve;
+mod source;
+pub mod table;
 mod target;
 
 pub use decode::{DecodeError, Decoder};

@@ -198,7 +198,7 @@ pub struct Operand {
     pub dwords: u8,
     /// How its bits are read.
     pub number_type: NumberType,
-    /// Negate it, after `abs`. Packed and matrix instructions have [`Field::Neg`](crate::Field::Neg) instead.
+    /// Negate it, after `abs`. VOP3P sets this only for `v_fma_mix*`; see [`Field::Neg`](crate::Field::Neg).
     pub neg: bool,
     /// Take its absolute value.
     pub abs: bool,

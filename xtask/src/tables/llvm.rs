@@ -1,0 +1,103 @@
+//! LLVM's disassembler, called in this process through its C interface: the tables take millions of probes.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::ptr::null_mut;
+
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+use wavetank_isa::encoding::{Layout, Words};
+use wavetank_isa::{Family, Generation, Processor, WaveSize};
+
+/// The name under which the loader finds LLVM 22.
+pub const LIBRARY: &str = "libLLVM.so.22.1";
+
+// The prototypes of `llvm-c/Disassembler.h`.
+type Text = *const c_char;
+type Opaque = *mut c_void;
+type Create = unsafe extern "C" fn(Text, Text, Text, Opaque, c_int, Opaque, Opaque) -> Opaque;
+type Disassemble = unsafe extern "C" fn(Opaque, *const u8, u64, u64, *mut u8, usize) -> usize;
+
+/// LLVM 22 crashes on a literal where none can be.
+pub fn survives_literal(family: Family, layout: &Layout, mnemonic: &str) -> bool {
+    layout.takes_literal(family.generation()) && !mnemonic.contains("barrier")
+}
+
+/// LLVM's library, which stays loaded.
+#[derive(Clone, Copy)]
+pub struct Llvm {
+    create: Create,
+    disassemble: Disassemble,
+}
+
+impl Llvm {
+    pub fn load(name: &OsStr) -> Result<Self> {
+        // SAFETY: loading LLVM runs only its static constructors. Each symbol gets its prototype from `llvm-c`, and
+        // the library is leaked, so the pointers stay valid.
+        unsafe {
+            let library = Box::leak(Box::new(Library::new(name).context("LLVM 22's library is needed")?));
+            for part in ["TargetInfo", "TargetMC", "Disassembler"] {
+                library.get::<unsafe extern "C" fn()>(format!("LLVMInitializeAMDGPU{part}").as_bytes())?();
+            }
+            Ok(Self {
+                create: *library.get(b"LLVMCreateDisasmCPUFeatures")?,
+                disassemble: *library.get(b"LLVMDisasmInstruction")?,
+            })
+        }
+    }
+
+    pub fn disassembler(self, processor: Processor, wave_size: WaveSize) -> Result<Disassembler> {
+        // Without true16, LLVM 22 rejects the high halves of registers on gfx12.
+        let true16 = if processor.generation() == Generation::Gfx12 { ",+real-true16" } else { "" };
+        let features = CString::new(format!("+wavefrontsize{}{true16}", wave_size.lanes()))?;
+        let name = CString::new(processor.name())?;
+        let triple = c"amdgcn-amd-amdhsa";
+        // SAFETY: the strings are terminated and outlive the call; the callbacks may be null.
+        let context = unsafe {
+            (self.create)(triple.as_ptr(), name.as_ptr(), features.as_ptr(), null_mut(), 0, null_mut(), null_mut())
+        };
+        ensure!(!context.is_null(), "LLVM has no disassembler for {processor}");
+        Ok(Disassembler { llvm: self, context })
+    }
+}
+
+/// The disassembler for one processor and wave size.
+pub struct Disassembler {
+    llvm: Llvm,
+    context: Opaque,
+}
+
+/// What LLVM makes of some words.
+pub struct Line {
+    /// Its text, with single spaces and no trailing comment.
+    pub text: String,
+    pub size: usize,
+}
+
+impl Line {
+    /// LLVM prints some illegal operands, with a complaint in a comment.
+    pub fn is_legal(&self) -> bool {
+        !self.text.contains("/*")
+    }
+}
+
+impl Disassembler {
+    pub fn line(&self, words: &Words) -> Option<Line> {
+        let code = words.map(u32::to_le_bytes);
+        let code = code.as_flattened();
+        let mut buffer = [0; 512];
+        // SAFETY: the context is live, and both lengths are those of the buffers.
+        let size = unsafe {
+            (self.llvm.disassemble)(
+                self.context,
+                code.as_ptr(),
+                code.len() as u64,
+                0,
+                buffer.as_mut_ptr(),
+                buffer.len(),
+            )
+        };
+        let text = CStr::from_bytes_until_nul(&buffer).ok()?.to_str().ok().filter(|_| size > 0)?;
+        let words: Vec<_> = text.split(';').next()?.split_ascii_whitespace().collect();
+        Some(Line { text: words.join(" "), size })
+    }
+}
