@@ -46,11 +46,12 @@ impl Kernel {
         let waves = workgroup_size.div_ceil(wave_size.lanes()).max(1);
         let waves_of = |workgroups: u32| workgroups.saturating_mul(waves).div_ceil(simds);
         let lds_used = self.descriptor.group_segment_fixed_size.saturating_add(dynamic_lds);
+        // Of equal limits the first is named: compilers pad the register counts up to what the LDS allows anyway.
         let limits = [
             (waves_of(slots * simds / waves), Limit::WaveSlots),
+            (lds.checked_div(lds_used).map_or(slots, waves_of), Limit::Lds),
             (processor.waves_per_simd(wave_size, self.allocated_vgprs(processor), 0), Limit::Vgprs),
             (processor.waves_per_simd(wave_size, 0, self.metadata.sgpr_count), Limit::Sgprs),
-            (lds.checked_div(lds_used).map_or(slots, waves_of), Limit::Lds),
         ];
         let (waves_per_simd, limit) = limits.into_iter().min_by_key(|&(waves, _)| waves).unwrap_or(limits[0]);
         Occupancy { waves_per_simd, limit }
