@@ -1,0 +1,19 @@
+//! Thread traces (SQTT, also called ATT) of AMD GPUs, decoded in layers that can each be used alone.
+//!
+//! | Layer | From | To |
+//! |---|---|---|
+//! | [`token`] | the bytes of one shader engine | timed tokens, and back |
+//! | [`wave`] | tokens | waves, occupancy, dispatches, events and other records |
+//! | [`stitch`] | a wave and its code | a program counter for each instruction |
+
+mod error;
+mod header;
+pub mod stitch;
+pub mod token;
+pub mod wave;
+
+pub use error::{Cause, TraceError};
+pub use header::{Generation, Header};
+
+/// A time or a length of time, in cycles of the shader clock. Each trace has its own origin.
+pub type Cycle = i64;

@@ -1,0 +1,245 @@
+//! One gfx9 wave: how its tokens become entries and a timeline.
+//!
+//! An instruction appears first as a status in an ISSUE token. Unless it needs no unit, an INST with its type follows,
+//! after a lag that depends on the unit and on the SIMD's place in the round of 4 cycles.
+
+use std::collections::VecDeque;
+
+use super::anchors::OpenAnchors;
+use super::output::OpenWave;
+use super::{Category, Entry, Pc, State};
+use crate::{Cause, Cycle};
+
+/// The cycles in which each SIMD gets one turn. No instruction takes less.
+const ROUND: Cycle = 4;
+/// Hardware has only a few instructions or stalls outstanding. In a damaged trace, those beyond this are forgotten.
+const MOST_OUTSTANDING: usize = 1024;
+
+const PC_WRITE: u8 = 7;
+const TRAP: u8 = 29;
+/// The types that the XNACK replay types, from [`FIRST_REPLAY`] on, each retry.
+const REPLAYED: [u8; 6] = [0, 16, 2, 3, 4, 14];
+const FIRST_REPLAY: u8 = 19;
+
+/// The category of an INST type and the lag of its token. Replays, exports and halts are no instructions.
+const fn describe(code: u8) -> Option<(Category, u8)> {
+    Some(match code {
+        0 | 16 => (Category::Smem, 5),
+        1 | 17 => (Category::Salu, 5),
+        2 | 3 => (Category::Vmem, 0),
+        4 | 14 => (Category::Flat, 0),
+        5 | 18 | 28 => (Category::Valu, 2),
+        6 => (Category::Lds, 1),
+        12 => (Category::Jump, 1),
+        13 => (Category::Next, 1),
+        15 => (Category::Message, 1),
+        PC_WRITE => (Category::Salu, 0),
+        TRAP => (Category::Context, 0),
+        _ => return None,
+    })
+}
+
+/// How far a wave is through a trap or a context switch. The handler's instructions are no part of the wave.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Normal,
+    SaveRequested,
+    Saved,
+    Returning,
+}
+
+pub(super) struct Gfx9Wave {
+    pub open: OpenWave,
+    anchors: OpenAnchors,
+    mode: Mode,
+    /// The entries that await their INST, counted from the wave's first.
+    pending: VecDeque<usize>,
+    /// When the wave was stalled, until an instruction takes those stalls as its own.
+    stalls: VecDeque<Cycle>,
+    /// The latest entry of each type, which a replay may lengthen.
+    latest: [Option<usize>; 32],
+}
+
+impl Gfx9Wave {
+    pub fn new(open: OpenWave) -> Self {
+        let (pending, stalls) = (VecDeque::new(), VecDeque::new());
+        Self { open, anchors: OpenAnchors::default(), mode: Mode::Normal, pending, stalls, latest: [None; 32] }
+    }
+
+    pub fn is_normal(&self) -> bool {
+        self.mode == Mode::Normal
+    }
+
+    /// The index in `entries` of the first that awaits its INST.
+    pub fn first_pending(&self) -> Option<usize> {
+        self.pending.front().map(|index| index.saturating_sub(self.open.wave.entries_taken))
+    }
+
+    /// The wave's status in an ISSUE token, which is 1, 2 or 3.
+    #[inline(always)]
+    pub fn status(&mut self, status: u64, time: Cycle) {
+        if !self.is_normal() {
+            return;
+        }
+        let OpenWave { wave, timeline, .. } = &mut self.open;
+        match status {
+            1 => {
+                push_bounded(&mut self.stalls, time);
+                timeline.enter(State::Stall, time);
+            }
+            2 => {
+                push_bounded(&mut self.pending, wave.entry_count());
+                wave.entries.push(Entry { time, stall: 0, duration: 0, category: Category::Unresolved });
+                timeline.enter(State::Exec, time);
+            }
+            _ => {
+                // An immediate is reported when it finishes. It began when the instruction before was done.
+                let last = wave.entries.last_mut().filter(|last| last.category != Category::Unresolved);
+                let start = last.map_or(time, |last| trim(last, time).min(time));
+                let duration = time + ROUND - start;
+                wave.entries.push(Entry { time: start, stall: duration, duration, category: Category::Immed });
+                timeline.enter(State::Exec, start);
+                timeline.append(State::Wait, duration);
+                timeline.mark = time + ROUND;
+            }
+        }
+    }
+
+    /// An INST token. `phase` estimates where SIMD 0 comes in the round, and all waves of the trace refine it.
+    #[inline(always)]
+    pub fn inst(&mut self, code: u8, time: Cycle, phase: &mut u8) -> Result<(), Cause> {
+        if !self.is_normal() {
+            if self.mode == Mode::Returning && code == PC_WRITE {
+                self.return_from_trap(time);
+            }
+            return Ok(());
+        }
+        let Some(number) = self.pending.pop_front() else { return Ok(()) };
+        let wave = &mut self.open.wave;
+        let index = number.wrapping_sub(wave.entries_taken);
+        let mut entry = *wave.entries.get(index).ok_or(Cause::NeverIssued)?;
+
+        // An overlap means that too little lag was taken off.
+        if let [.., second_last, _] = &wave.entries[..] {
+            *phase = phase.wrapping_add((entry.time < second_last.end()).into());
+        }
+        let previous_end = wave.entries[..index].last_mut().map_or(0, |previous| trim(previous, entry.time));
+        let Some((category, lag)) = describe(code) else {
+            self.discard(index, code, time);
+            return Ok(());
+        };
+        let rounds_of_lag = Cycle::from((phase.wrapping_add(wave.location.simd) % 4 + lag) / 4);
+        entry.category = category;
+        entry.duration = ROUND + (time - entry.time - ROUND * rounds_of_lag).max(0);
+
+        let mut last_stall = None;
+        while let Some(stall) = self.stalls.pop_front_if(|stall| *stall < entry.time) {
+            last_stall = Some(stall);
+        }
+        if let Some(start) = last_stall.map(|stall| stall.max(previous_end)) {
+            entry = Entry {
+                time: start,
+                stall: (entry.time - start).max(0),
+                duration: (entry.end() - start).max(ROUND),
+                category,
+            };
+        }
+        wave.entries[index] = entry;
+        self.latest[usize::from(code) % 32] = Some(number);
+        match code {
+            PC_WRITE => self.anchors.open(wave, number + 1),
+            TRAP => self.trap(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// An INST_PC.
+    pub fn new_pc(&mut self, pc: Pc) {
+        if self.is_normal() {
+            self.anchors.fill(&mut self.open.wave, pc);
+        }
+    }
+
+    /// The shader engine is about to save its waves.
+    pub fn expect_save(&mut self) {
+        self.mode = Mode::SaveRequested;
+    }
+
+    /// A WAVE_START that marks a context switch: first the save, then the restore.
+    pub fn switch_context(&mut self, time: Cycle) {
+        let wave = &mut self.open.wave;
+        match self.mode {
+            Mode::SaveRequested => {
+                self.mode = Mode::Saved;
+                wave.contexts = wave.contexts.saturating_add(1);
+                wave.entries.push(Entry { time, stall: 0, duration: ROUND, category: Category::Context });
+            }
+            Mode::Saved => self.mode = Mode::Returning,
+            Mode::Normal | Mode::Returning => {}
+        }
+    }
+
+    /// A WAVE_END.
+    pub fn end(mut self, time: Cycle) -> OpenWave {
+        let OpenWave { wave, timeline, .. } = &mut self.open;
+        (wave.end, wave.ended) = (time + ROUND, true);
+        if !wave.entries.is_empty() && timeline.has_segments() && wave.end > timeline.mark {
+            timeline.append(timeline.state, wave.end - timeline.mark);
+        }
+        self.open
+    }
+
+    #[cold]
+    fn trap(&mut self) {
+        self.mode = Mode::Returning;
+        // The trap took the place of the instruction that a jump had gone to.
+        let count = self.open.wave.entry_count();
+        for anchor in self.open.wave.anchors.iter_mut().rev().take(MOST_OUTSTANDING) {
+            anchor.entry += usize::from(anchor.entry + 1 == count);
+        }
+    }
+
+    #[cold]
+    fn return_from_trap(&mut self, time: Cycle) {
+        self.mode = Mode::Normal;
+        let wave = &mut self.open.wave;
+        self.anchors.open(wave, wave.entry_count());
+        if let Some(last) = wave.entries.last_mut().filter(|last| last.category == Category::Context) {
+            last.duration = time + ROUND - last.time;
+        }
+    }
+
+    /// Removes an entry that turned out to be no instruction. A replay's time goes to the instruction that it retries.
+    #[cold]
+    fn discard(&mut self, index: usize, code: u8, time: Cycle) {
+        let wave = &mut self.open.wave;
+        let retried = REPLAYED.get(usize::from(code.wrapping_sub(FIRST_REPLAY)));
+        let first_try =
+            retried.and_then(|&code| self.latest[usize::from(code)].take()?.checked_sub(wave.entries_taken));
+        if let Some(entry) = first_try.filter(|first| first + 1 < index).map(|first| &mut wave.entries[first]) {
+            let longer = (time + ROUND - entry.end()).max(0);
+            entry.duration += longer;
+            entry.stall += longer;
+        }
+        wave.entries.remove(index);
+    }
+}
+
+/// Shortens an entry that runs past `time`, though to no less than a round, and returns its end.
+#[inline(always)]
+fn trim(entry: &mut Entry, time: Cycle) -> Cycle {
+    if time < entry.end() {
+        entry.duration = (time - entry.time).max(ROUND);
+        entry.stall = entry.stall.min(entry.duration);
+    }
+    entry.end()
+}
+
+#[inline(always)]
+fn push_bounded<T>(queue: &mut VecDeque<T>, value: T) {
+    if queue.len() == MOST_OUTSTANDING {
+        queue.pop_front();
+    }
+    queue.push_back(value);
+}
