@@ -3,6 +3,7 @@
 mod backend;
 mod control;
 mod device;
+mod image;
 mod memory;
 mod packet;
 mod stop;
@@ -10,6 +11,7 @@ mod stop;
 pub use backend::Backend;
 pub use control::{Control, Host};
 pub use device::{Config, Device, DeviceError, SHADER_CLOCK_HZ, WALL_CLOCK_HZ};
+pub use image::{Image, LoadError};
 pub use memory::{Allocation, Memory, MemoryError, MemoryKind, Nearest};
 pub use packet::DispatchPacket;
 pub use stop::{Access, Activity, Fault, PacketError, Place, Stop};
