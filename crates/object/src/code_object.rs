@@ -182,9 +182,7 @@ impl CodeObject {
     ///
     /// Empty if the code object has no usable DWARF for it; [`function_at`](Self::function_at) still names it.
     pub fn source_stack(&self, address: u64) -> Vec<SourceFrame> {
-        // Until it is linked, the DWARF's offsets are in relocations.
-        let load = || Elf::parse(self.bytes()).ok().filter(|_| self.is_linked()).and_then(|elf| DebugInfo::load(&elf));
-        let mut stack = self.0.debug_info.get_or_init(load).as_ref().map_or(Vec::new(), |info| info.stack(address));
+        let mut stack = self.frames(address, crate::demangle_without_parameters);
         // Assembly source, and `-gline-tables-only` where nothing was inlined, give lines without functions.
         if let Some(outermost) = stack.last_mut().filter(|frame| frame.function.is_empty())
             && let Some(function) = self.function_at(address)
@@ -192,6 +190,17 @@ impl CodeObject {
             outermost.function = crate::demangle_without_parameters(&function.name);
         }
         stack
+    }
+
+    /// [`source_stack`](Self::source_stack) without the names of the functions, which take most of its time.
+    pub fn source_lines(&self, address: u64) -> Vec<SourceFrame> {
+        self.frames(address, |_| String::new())
+    }
+
+    fn frames(&self, address: u64, name: fn(&str) -> String) -> Vec<SourceFrame> {
+        // Until it is linked, the DWARF's offsets are in relocations.
+        let load = || Elf::parse(self.bytes()).ok().filter(|_| self.is_linked()).and_then(|elf| DebugInfo::load(&elf));
+        self.0.debug_info.get_or_init(load).as_ref().map_or(Vec::new(), |info| info.stack(address, name))
     }
 }
 

@@ -49,7 +49,7 @@ impl DebugInfo {
         addr2line::Context::from_dwarf(dwarf.ok()?).ok().map(|context| Self(Mutex::new(context)))
     }
 
-    pub(crate) fn stack(&self, address: u64) -> Vec<SourceFrame> {
+    pub(crate) fn stack(&self, address: u64, spell: fn(&str) -> String) -> Vec<SourceFrame> {
         let context = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { return Vec::new() };
         std::iter::from_fn(|| frames.next().ok().flatten())
@@ -57,7 +57,7 @@ impl DebugInfo {
                 let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
                 let location = frame.location.as_ref();
                 SourceFrame {
-                    function: name.map(|name| demangle_without_parameters(&name)).unwrap_or_default(),
+                    function: name.map(|name| spell(&name)).unwrap_or_default(),
                     file: location.and_then(|location| location.file).map(str::to_owned),
                     line: location.and_then(|location| location.line).filter(|&line| line != 0),
                     column: location.and_then(|location| location.column).filter(|&column| column != 0),
