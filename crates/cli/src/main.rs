@@ -10,16 +10,17 @@ mod log;
 mod run;
 mod status;
 mod toolchain;
+mod trace;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use wavetank_api::settings::LogLevel;
 
 /// Each command is a module with a struct `Args`, whose doc comment is its help, and `fn run(Args) -> Result<ExitCode>`.
 macro_rules! commands {
     ($($variant:ident($module:ident),)*) => {
-        #[derive(Subcommand)]
+        #[derive(clap::Subcommand)]
         enum Command {
             $($variant($module::Args),)*
         }
@@ -33,6 +34,7 @@ macro_rules! commands {
         }
     };
 }
+use commands;
 
 commands! {
     Run(run),
@@ -40,6 +42,7 @@ commands! {
     Env(env),
     Doctor(doctor),
     Info(info),
+    Trace(trace),
 }
 
 /// Run AMD GPU kernels on an ordinary CPU.

@@ -5,9 +5,15 @@
 //! | [`token`] | the bytes of one shader engine | timed tokens, and back |
 //! | [`wave`] | tokens | waves, occupancy, dispatches, events and other records |
 //! | [`stitch`] | a wave and its code | a program counter for each instruction |
+//! | [`capture`] | a folder, a file or an archive | traces, and the code that goes with them |
+//! | [`stats`] | a capture | totals for each instruction |
+//! | [`health`] | what decoding met | warnings that say what is missing, and what to change |
 
+pub mod capture;
 mod error;
 mod header;
+pub mod health;
+pub mod stats;
 pub mod stitch;
 pub mod token;
 pub mod wave;

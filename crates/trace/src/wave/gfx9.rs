@@ -38,6 +38,7 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
         }
         engine.output.sink.progress(tokens.bytes_read());
     }
+    engine.output.summary.still_running = engine.running.count();
     let counters = engine.counters.finish(engine.output.registers.counter_interval);
     engine.output.finish(tokens.clock(), engine.waves.into_iter().flatten().flatten().map(|wave| wave.open), &counters)
 }

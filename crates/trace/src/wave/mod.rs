@@ -92,6 +92,8 @@ pub struct Summary {
     pub end: Cycle,
     /// How many waves were launched on each CU, traced or not.
     pub launches: BTreeMap<u8, u64>,
+    /// How many waves, on any CU, were still running at its end.
+    pub still_running: u64,
     /// How many times packets were lost.
     pub losses: u64,
     /// When that first happened.

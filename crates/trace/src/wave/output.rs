@@ -53,6 +53,7 @@ impl<'a> Output<'a> {
             header,
             end: 0,
             launches: Default::default(),
+            still_running: 0,
             losses: 0,
             first_loss: None,
             orphans: 0,
@@ -230,6 +231,10 @@ pub(super) fn location(token: &Token) -> Location {
 pub(super) struct Occupants(Vec<Option<Pc>>);
 
 impl Occupants {
+    pub fn count(&self) -> u64 {
+        self.0.iter().flatten().count() as u64
+    }
+
     pub fn at(&mut self, Location { cu, simd, slot }: Location) -> &mut Option<Pc> {
         // Low slots are used first, so with the slot on top the table stays short.
         let index = usize::from(slot) << 7 | usize::from(simd << 5 | cu >> 7 << 4 | cu & 15);

@@ -32,6 +32,7 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
         // AMD reports it at its end marker, whose time is 0.
         engine.output.sink.event(&Event::new(EventKind::PacketLoss, 0, tokens.bytes_read()));
     }
+    engine.output.summary.still_running = engine.running.count();
     let waves =
         engine.buried.into_iter().zip(engine.newest).flat_map(|(buried, newest)| buried.into_iter().chain(newest));
     engine.output.finish(tokens.clock(), waves.map(|wave| wave.open), &[])

@@ -1,0 +1,246 @@
+//! Captures on disk: the `.att` files that `rocprofv3 --att` writes, and the code objects that go with them.
+
+mod archive;
+mod code;
+mod manifest;
+mod names;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+use wavetank_object::Bytes;
+
+pub use archive::{MOST_ARCHIVE_BYTES, MOST_ARCHIVE_FILES};
+pub use code::{Code, CodeError, Function};
+pub use manifest::Description;
+
+use crate::wave::Options;
+use manifest::Manifests;
+
+/// Why a capture cannot be used. Each names the file at fault.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CaptureError {
+    /// A file or folder cannot be read, or an archive is damaged.
+    #[error("cannot read {}", .0.display())]
+    Read(PathBuf, #[source] io::Error),
+    /// There is no trace.
+    #[error("{} holds no .att file; `rocprofv3 --att` writes them into its output folder", .0.display())]
+    NoTrace(PathBuf),
+    /// An archive is past a limit, or has a member that would land outside its folder.
+    #[error("{} is refused: {}", .0.display(), .1)]
+    Refused(PathBuf, String),
+    /// A JSON file that describes the capture is not as it should be.
+    #[error("cannot use {}", .0.display())]
+    Json(PathBuf, #[source] serde_json::Error),
+    /// Different code has the same id, as in the captures of two programs.
+    #[error("{} and {} are different code objects with the id {id}; choose one run with --run: {}",
+        files[0].display(), files[1].display(), runs.join(", "))]
+    MixedRuns {
+        /// The id.
+        id: u64,
+        /// Two files that have it.
+        files: [PathBuf; 2],
+        /// The names of the runs.
+        runs: Vec<String>,
+    },
+    /// The run or dispatch that was asked for is not there.
+    #[error("{} has no {what} {wanted}; it has {}", path.display(), present.join(", "))]
+    NoSuch {
+        /// The capture.
+        path: PathBuf,
+        /// `run` or `dispatch`.
+        what: &'static str,
+        /// What was asked for.
+        wanted: String,
+        /// What there is.
+        present: Vec<String>,
+    },
+}
+
+/// Narrows a capture down.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Only the traces of this [run](TraceFile::run).
+    pub run: Option<String>,
+    /// Only the traces of this dispatch.
+    pub dispatch: Option<u64>,
+}
+
+/// The trace of one shader engine during one dispatch.
+#[derive(Clone, Debug)]
+pub struct TraceFile {
+    /// The file as the user knows it. A member of an archive follows the archive's path.
+    pub name: PathBuf,
+    /// The profiled process: the file's path within the capture, up to the agent.
+    pub run: String,
+    /// The handle of the GPU, if the name has one.
+    pub agent: Option<u64>,
+    /// The number of the dispatch, or 0 if the name has none.
+    pub dispatch: u64,
+    /// The number of the shader engine, or 0 if the name has none.
+    pub engine: u64,
+    /// Its length in bytes.
+    pub size: u64,
+    /// How to decode it: with the code objects whose addresses the capture gives outside the trace.
+    pub options: Options,
+    path: PathBuf,
+}
+
+impl TraceFile {
+    /// Its bytes, mapped.
+    pub fn read(&self) -> Result<Bytes, CaptureError> {
+        wavetank_object::read_file(&self.path).map_err(|error| CaptureError::Read(self.name.clone(), error))
+    }
+}
+
+/// Traces, and the code that they ran.
+pub struct Capture {
+    traces: Vec<TraceFile>,
+    code: Code,
+    description: Description,
+    /// Holds an unpacked archive until the capture is dropped.
+    _unpacked: Option<TempDir>,
+}
+
+/// The folder in which a capture's files lie, and the path by which the user knows it.
+#[derive(Clone, Copy)]
+struct Root<'a> {
+    folder: &'a Path,
+    shown: &'a Path,
+}
+
+impl Root<'_> {
+    fn relative<'p>(&self, file: &'p Path) -> &'p Path {
+        file.strip_prefix(self.folder).unwrap_or(file)
+    }
+
+    fn show(&self, file: &Path) -> PathBuf {
+        file.strip_prefix(self.folder).map_or_else(|_| file.to_owned(), |within| self.shown.join(within))
+    }
+}
+
+impl Capture {
+    /// Opens a folder, which is searched downwards; one trace, whose code is sought beside it; or a `.tar.gz` or `.zip`.
+    pub fn open(path: &Path, selection: &Selection) -> Result<Self, CaptureError> {
+        let unreadable = |error| CaptureError::Read(path.to_owned(), error);
+        let is_folder = path.metadata().map_err(unreadable)?.is_dir();
+        let unpacked = if is_folder { None } else { archive::unpack(path)? };
+        let is_lone_trace = !is_folder && unpacked.is_none();
+        let beside = path.parent().unwrap_or(path);
+        let root = match &unpacked {
+            Some(temporary) => Root { folder: temporary.path(), shown: path },
+            None if is_folder => Root { folder: path, shown: path },
+            None => Root { folder: if beside.as_os_str().is_empty() { Path::new(".") } else { beside }, shown: beside },
+        };
+
+        let files = files_in(root.folder, if is_lone_trace { 1 } else { usize::MAX });
+        let mut traces: Vec<TraceFile> = match path.file_name().filter(|_| is_lone_trace) {
+            Some(name) => vec![trace_file(root, &root.folder.join(name))?],
+            None => (files.iter().filter(|file| names::is_trace(file)))
+                .map(|file| trace_file(root, file))
+                .collect::<Result<_, _>>()?,
+        };
+        if traces.is_empty() {
+            return Err(CaptureError::NoTrace(path.to_owned()));
+        }
+        let all_runs: BTreeSet<String> = files
+            .iter()
+            .filter(|file| names::is_trace(file))
+            .map(|file| names::trace(root.relative(file)).run)
+            .collect();
+        select(&mut traces, path, "run", selection.run.clone(), |trace| trace.run.clone())?;
+        select(&mut traces, path, "dispatch", selection.dispatch, |trace| trace.dispatch)?;
+        traces.sort_by(|a, b| (a.dispatch, &a.run, a.agent, a.engine).cmp(&(b.dispatch, &b.run, b.agent, b.engine)));
+
+        let manifests = Manifests::read(root, &traces, unpacked.is_some())?;
+        let code = Code::gather(root, &files, &manifests, &traces, &all_runs)?;
+        for trace in &mut traces {
+            trace.options.loaded = manifests.loaded(trace, &code);
+        }
+        Ok(Self { traces, code, description: manifests.description, _unpacked: unpacked })
+    }
+
+    /// The traces, by dispatch and then by shader engine. There is at least one.
+    pub fn traces(&self) -> &[TraceFile] {
+        &self.traces
+    }
+
+    /// The traces of each dispatch.
+    pub fn dispatches(&self) -> impl Iterator<Item = &[TraceFile]> {
+        self.traces.chunk_by(|a, b| (a.dispatch, &a.run, a.agent) == (b.dispatch, &b.run, b.agent))
+    }
+
+    /// The code objects.
+    pub fn code(&self) -> &Code {
+        &self.code
+    }
+
+    /// What `capture.json` says, if there is one.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+}
+
+/// Does `job` for each trace, on all cores, and gives the results in the order of the traces.
+pub fn in_parallel<'a, T: Send>(traces: &'a [TraceFile], job: impl Fn(&'a TraceFile) -> T + Sync) -> Vec<T> {
+    // The longest go first, so that none of them is left to run alone at the end.
+    let mut order: Vec<usize> = (0..traces.len()).collect();
+    order.sort_by_key(|&index| std::cmp::Reverse(traces[index].size));
+    let next = AtomicUsize::new(0);
+    let work = || -> Vec<(usize, T)> {
+        let indices = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
+        indices.map(|&index| (index, job(&traces[index]))).collect()
+    };
+    // A thread costs more than it saves unless it has about a megabyte to decode.
+    let megabytes = traces.iter().map(|trace| trace.size).sum::<u64>().div_ceil(1 << 20) as usize;
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(traces.len()).min(megabytes);
+    let mut results = std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let mut results = work();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// The files under `folder`, sorted. What cannot be read is passed over, as is the litter that macOS adds to archives.
+fn files_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let walk = WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter().flatten();
+    walk.filter(|entry| entry.file_type().is_file() && !entry.file_name().as_encoded_bytes().starts_with(b"._"))
+        .map(walkdir::DirEntry::into_path)
+        .collect()
+}
+
+fn trace_file(root: Root<'_>, path: &Path) -> Result<TraceFile, CaptureError> {
+    let name = root.show(path);
+    let size = path.metadata().map_err(|error| CaptureError::Read(name.clone(), error))?.len();
+    let names::TraceName { run, agent, engine, dispatch } = names::trace(root.relative(path));
+    Ok(TraceFile { name, run, agent, dispatch, engine, size, options: Options::default(), path: path.to_owned() })
+}
+
+/// Keeps the traces whose `key` is the one `wanted`, if one is.
+fn select<K: Ord + ToString>(
+    traces: &mut Vec<TraceFile>,
+    path: &Path,
+    what: &'static str,
+    wanted: Option<K>,
+    key: impl Fn(&TraceFile) -> K,
+) -> Result<(), CaptureError> {
+    let Some(wanted) = wanted else { return Ok(()) };
+    let present: BTreeSet<K> = traces.iter().map(&key).collect();
+    if !present.contains(&wanted) {
+        let present = present.iter().map(K::to_string).collect();
+        return Err(CaptureError::NoSuch { path: path.to_owned(), what, wanted: wanted.to_string(), present });
+    }
+    traces.retain(|trace| key(trace) == wanted);
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Totals for each instruction of a capture, as in rocprofv3's `stats_*.csv`.
+
+mod listing;
+mod tally;
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+use std::sync::{Mutex, PoisonError};
+
+pub use listing::{Row, listing, write_csv};
+pub use tally::{Tally, tally};
+
+use crate::Cycle;
+use crate::capture::{self, Capture, CaptureError};
+use crate::health::{Checkup, Health};
+use crate::wave::{Entry, Pc};
+
+/// What one instruction cost, summed over the waves that ran it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// How many times it ran.
+    pub hits: u64,
+    /// Its durations, which include its stalls.
+    pub latency: Cycle,
+    /// Its stalls.
+    pub stall: Cycle,
+    /// The gaps between the instruction before and its first attempt to issue.
+    pub idle: Cycle,
+}
+
+impl Totals {
+    /// The totals of one entry. `busy_until` starts as the wave's begin, and keeps the latest end among its entries.
+    #[inline(always)]
+    pub fn of(entry: &Entry, busy_until: &mut Cycle) -> Self {
+        let idle = (entry.time - *busy_until).max(0);
+        *busy_until = entry.end().max(*busy_until);
+        Self { hits: 1, latency: entry.duration, stall: entry.stall, idle }
+    }
+}
+
+impl AddAssign for Totals {
+    /// Only the clock of a damaged trace gets far enough for these to wrap.
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.hits = self.hits.wrapping_add(other.hits);
+        self.latency = self.latency.wrapping_add(other.latency);
+        self.stall = self.stall.wrapping_add(other.stall);
+        self.idle = self.idle.wrapping_add(other.idle);
+    }
+}
+
+/// The totals of a capture.
+pub struct Stats<'a> {
+    /// For each instruction that ran.
+    pub totals: BTreeMap<Pc, Totals>,
+    /// How far they can be trusted.
+    pub checkup: Checkup<'a>,
+}
+
+impl<'a> Stats<'a> {
+    /// Decodes every trace of `capture`, in parallel. `progress` is told of each further number of bytes that is done.
+    pub fn of(capture: &'a Capture, progress: &(dyn Fn(u64) + Sync)) -> Result<Self, CaptureError> {
+        let totals = Mutex::new(BTreeMap::<Pc, Totals>::new());
+        let outcomes = capture::in_parallel(capture.traces(), |file| {
+            let health = tally(&file.read()?, &file.options, capture.code(), progress).map(|tally| -> Health {
+                let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+                for (pc, more) in tally.totals {
+                    *totals.entry(pc).or_default() += more;
+                }
+                tally.health
+            });
+            Ok((file, health))
+        });
+        let checkup = Checkup::new(capture, outcomes.into_iter().collect::<Result<_, CaptureError>>()?);
+        Ok(Self { totals: totals.into_inner().unwrap_or_else(PoisonError::into_inner), checkup })
+    }
+}
