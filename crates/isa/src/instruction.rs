@@ -131,9 +131,3 @@ impl fmt::Debug for Instruction {
         write!(f, "`{self}` {:08x?}", self.words())
     }
 }
-
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.mnemonic())
-    }
-}

@@ -5,12 +5,15 @@ pub mod encoding;
 mod format;
 mod image;
 mod instruction;
+mod names;
 mod operand;
+mod print;
 mod processor;
 mod resolve;
 mod source;
 pub mod table;
 mod target;
+pub mod wait;
 
 pub use decode::{DecodeError, Decoder};
 pub use format::{Extension, Field, Format};

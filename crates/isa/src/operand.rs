@@ -194,7 +194,7 @@ pub struct Operand {
     pub value: Value,
     /// The hardware's number for `value` as a source: below 128 a scalar register, from 256 a vector register.
     pub number: u16,
-    /// How many registers it spans.
+    /// How many registers it spans. Nothing keeps a run of vector registers within what the kernel has, or below 256.
     pub dwords: u8,
     /// How its bits are read.
     pub number_type: NumberType,
@@ -206,6 +206,8 @@ pub struct Operand {
     pub sext: bool,
     /// The half that a 16-bit VGPR operand names, from gfx11. Otherwise see [`Field::OpSel`](crate::Field::OpSel).
     pub half: Option<Half>,
+    /// An inline float fills both halves, as it does for `v_pk_fmac_f16` from gfx11.
+    pub(crate) fills_halves: bool,
 }
 
 impl Operand {
@@ -213,12 +215,13 @@ impl Operand {
     ///
     /// A type of up to 32 bits gives a whole dword, of which a 16-bit operation takes one half.
     pub fn constant(&self) -> Option<u64> {
-        use NumberType::{B64, F64, I64, LaneMask};
-        let wide = matches!((self.number_type, self.dwords), (B64 | I64 | F64, _) | (LaneMask, 2));
+        use NumberType::{F64, I64};
+        let wide = self.is_64_bit();
         Some(match self.value {
             Value::Integer(value) if wide => i64::from(value) as u64,
             Value::Integer(value) => u64::from(i32::from(value) as u32),
             Value::Float(value) if wide => value.bits(F64),
+            Value::Float(value) if self.fills_halves => value.bits(self.number_type) * 0x1_0001,
             Value::Float(value) => value.bits(self.number_type),
             Value::Literal(word) if self.number_type == F64 => u64::from(word) << 32,
             Value::Literal(word) if self.number_type == I64 => i64::from(word as i32) as u64,
@@ -226,6 +229,11 @@ impl Operand {
             Value::Literal64(bits) => bits,
             _ => return None,
         })
+    }
+
+    pub(crate) fn is_64_bit(&self) -> bool {
+        use NumberType::{B64, F64, I64, LaneMask};
+        matches!((self.number_type, self.dwords), (B64 | I64 | F64, _) | (LaneMask, 2))
     }
 }
 

@@ -54,6 +54,9 @@ impl Instruction {
             sext: slot.has(SEXT)
                 && marked(if self.extension() == Some(Extension::Sdwa) { Field::Sext } else { Field::Neg }),
             half,
+            fills_halves: slot.number_type == NumberType::PackedF16
+                && self.mnemonic() == "v_pk_fmac_f16"
+                && self.generation() >= Generation::Gfx11,
         })
     }
 

@@ -39,14 +39,13 @@ pub fn align(number: u16, dwords: u8) -> u16 {
     }
 }
 
-/// What an aligned number other than a literal's names; `None` if it is reserved, or the run leaves its register file.
+/// What an aligned number other than a literal's names; `None` if it is reserved, or the run leaves the scalar registers.
 #[inline]
 pub fn value(family: Family, number: u16, dwords: u8) -> Option<Value> {
     let end = number + u16::from(dwords);
     let gfx9 = family.generation() == Generation::Gfx9;
     let special = match number {
-        // gfx1250 has 1024 VGPRs, of which a mode register picks the 256 that a field names.
-        FIRST_VGPR.. => return (end <= 512 || family == Family::Gfx1250).then_some(Value::Vgpr(number - FIRST_VGPR)),
+        FIRST_VGPR.. => return Some(Value::Vgpr(number - FIRST_VGPR)),
         102 if gfx9 => Special::FlatScratchLo,
         103 if gfx9 => Special::FlatScratchHi,
         104 if gfx9 => Special::XnackMaskLo,

@@ -17,6 +17,13 @@ type Opaque = *mut c_void;
 type Create = unsafe extern "C" fn(Text, Text, Text, Opaque, c_int, Opaque, Opaque) -> Opaque;
 type Disassemble = unsafe extern "C" fn(Opaque, *const u8, u64, u64, *mut u8, usize) -> usize;
 
+/// The target features under which LLVM's text is the standard.
+pub fn features(processor: Processor, wave_size: WaveSize) -> String {
+    // Without true16, LLVM 22 rejects the high halves of registers on gfx12.
+    let true16 = if processor.generation() == Generation::Gfx12 { ",+real-true16" } else { "" };
+    format!("+wavefrontsize{}{true16}", wave_size.lanes())
+}
+
 /// LLVM 22 crashes on a literal where none can be.
 pub fn survives_literal(family: Family, layout: &Layout, mnemonic: &str) -> bool {
     layout.takes_literal(family.generation()) && !mnemonic.contains("barrier")
@@ -46,9 +53,7 @@ impl Llvm {
     }
 
     pub fn disassembler(self, processor: Processor, wave_size: WaveSize) -> Result<Disassembler> {
-        // Without true16, LLVM 22 rejects the high halves of registers on gfx12.
-        let true16 = if processor.generation() == Generation::Gfx12 { ",+real-true16" } else { "" };
-        let features = CString::new(format!("+wavefrontsize{}{true16}", wave_size.lanes()))?;
+        let features = CString::new(features(processor, wave_size))?;
         let name = CString::new(processor.name())?;
         let triple = c"amdgcn-amd-amdhsa";
         // SAFETY: the strings are terminated and outlive the call; the callbacks may be null.

@@ -8,6 +8,8 @@ mod llvm;
 mod number_type;
 mod probe;
 mod seed;
+#[cfg(test)]
+mod sweep;
 mod text;
 
 use std::ffi::OsString;

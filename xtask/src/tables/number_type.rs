@@ -108,7 +108,7 @@ pub fn from_literals(suggested: NumberType, printed: impl Fn(u32) -> Option<Stri
         false if inline(0x3f80)? => &[PackedBf16],
         false if printed(0x3ff0_0000)? == "1.0" => &[F64],
         false if inline(0x3f80_0000)? => &[B32, I32, F32, PackedB16, LaneMask],
-        false => &[B64, I64, LaneMask],
+        false => &[B64, LaneMask],
     };
     Some(if possible.contains(&suggested) { suggested } else { possible[0] })
 }

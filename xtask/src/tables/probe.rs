@@ -130,11 +130,11 @@ impl Probe<'_> {
             }
             _ => {}
         }
-        // `tfe` and `lds` need a plain buffer access.
+        // `tfe` and `lds` need a plain buffer access, and some opcodes have `index_key` only in wave64.
         let plain = [Field::Glc, Field::Th]
             .iter()
             .fold(self.base, |words, &policy| self.with(words, policy, 0).unwrap_or(words));
-        let alone = || self.print(0, &self.with(plain, field, 1)?).filter(|_| !keywords.is_empty());
+        let alone = || self.print(1, &self.with(plain, field, 1)?).filter(|_| !keywords.is_empty());
         shows(&self.words)
             || (0..4)
                 .filter_map(|bit| self.flipped(field, bit))
@@ -178,7 +178,7 @@ impl Probe<'_> {
                 slot.number_type = number_type::from_name(mnemonic, slot.role, scalar, slot.dwords[0], sources);
                 slot.printed_type = self.printed_type(mnemonic, position, &slot).unwrap_or(slot.number_type);
             }
-            if mnemonic.contains("atomic") && slot.role == Role::Vdst {
+            if mnemonic.contains("atomic") && slot.role == Role::Vdst && format != Format::Ds {
                 slot.traits |= RETURNED;
             } else if mnemonic.contains("atomic") && slot.role == Role::Data0 && format >= Format::Mubuf {
                 // The old value replaces the data.
@@ -220,10 +220,19 @@ impl Probe<'_> {
                 let word = after[position].trim_start_matches('[');
                 Some((changed, position, text::register(word).filter(|_| !word.starts_with("vcc"))?))
             })?;
+        // In VOP3 this field overlaps `OpSel`, which changes how a VGPR prints.
+        if field == Field::Sdst && found.file != 's' {
+            return None;
+        }
         let word_after = |field, bit| self.flipped(field, bit)?.into_iter().nth(position);
         let selector = [(Field::Acc, 0), (Field::AccSrc, 0), (Field::AccSrc, 1)].into_iter().find(|&(by, bit)| {
             word_after(by, bit).and_then(|word| text::register(&word)).is_some_and(|register| register.file == 'a')
         });
+        // LLVM 22 forgets AGPRs for the returning form of `global_atomic_pk_add_f16`.
+        let takes_agprs = (Family::Gfx90a..=Family::Gfx950).contains(&self.prober.family)
+            && self.layout.format == Format::Global
+            && matches!(field, Field::Vdst | Field::Data0);
+        let selector = selector.or(takes_agprs.then_some((Field::Acc, 0)));
         let source = match (found.file, selector) {
             ('a', _) => Source::Agpr(field),
             ('s', _) if bits.meaning == Meaning::Vgpr => Source::Scalar(field),
@@ -283,7 +292,8 @@ impl Probe<'_> {
 
     fn printed_type(&self, mnemonic: &str, position: usize, slot: &Slot) -> Option<NumberType> {
         if !llvm::survives_literal(self.prober.family, self.layout, mnemonic) {
-            return None;
+            // To LLVM the mask of a class test and the exponent of `ldexp` have the type of the value.
+            return (mnemonic.contains("_class_f16") || mnemonic == "v_ldexp_f16").then_some(NumberType::F16);
         }
         let printed = |literal| {
             let field = slot.source.field().filter(|field| (Field::Src0..=Field::Src2).contains(field))?;
@@ -293,7 +303,9 @@ impl Probe<'_> {
             (word.starts_with(|first: char| first.is_ascii_digit() || first == 'l') && !word.contains("/*"))
                 .then_some(word)
         };
-        number_type::from_literals(slot.number_type, printed)
+        // Literals tell nothing of an operand that is too wide for them, or too narrow for the type that they suggest.
+        let fits = |found: &NumberType| slot.dwords[0] == 2 || !matches!(found, NumberType::B64 | NumberType::F64);
+        number_type::from_literals(slot.number_type, printed).filter(fits)
     }
 }
 

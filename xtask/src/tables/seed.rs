@@ -1,7 +1,7 @@
 //! Finds a legal instruction for an opcode, from which probes and random tests start.
 
 use wavetank_isa::encoding::{Layout, Meaning, Words};
-use wavetank_isa::{Family, Field, Format};
+use wavetank_isa::{Extension, Family, Field, Format};
 
 use super::llvm::Disassembler;
 
@@ -29,6 +29,15 @@ fn choices(family: Family, layout: &Layout, field: Field) -> &'static [u32] {
         (Vaddr4, _) => &[0, 0x7c],
         _ => &[0],
     }
+}
+
+/// The layout that `words` belongs to. A scale prefix counts as one only if `like` is one.
+pub fn owner(family: Family, words: &Words, like: &Layout) -> Option<&'static Layout> {
+    let scaled = |layout: &Layout| layout.extension == Some(Extension::Scale);
+    Layout::all(family.generation())
+        .iter()
+        .copied()
+        .find(|layout| layout.matches(words) && scaled(layout) == scaled(like))
 }
 
 /// An instruction with this opcode that LLVM finds legal. `other` is the other half of a dual format.
@@ -59,12 +68,8 @@ pub fn find(
         }
         words
     });
-    // A large opcode number can spill into the bits that tell formats apart, and LLVM reads an unknown scaled
-    // instruction as a lone prefix.
-    let layouts = Layout::all(family.generation());
-    let owner =
-        layouts.iter().find(|candidate| candidate.matches(&blank) && (candidate.words == 4) == (layout.words == 4))?;
-    if owner.format != layout.format || !layout.matches(&blank) {
+    // A large opcode number can spill into the bits that tell formats apart.
+    if owner(family, &blank, layout)?.format != layout.format || !layout.matches(&blank) {
         return None;
     }
     candidates.into_iter().find(|words| {

@@ -54,6 +54,7 @@ pub fn keywords(format: Format, field: Field) -> &'static [&'static str] {
         Abs => &["|"],
         OpSel => &["op_sel:", ".h"],
         Fi => &["dpp8:", "fi:"],
+        BoundCtrl => &["bound_ctrl:"],
         Cbsz => &["cbsz:"],
         Abid => &["abid:"],
         Blgp => &["blgp:", "neg:"],

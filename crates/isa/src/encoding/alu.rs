@@ -61,6 +61,8 @@ pub const VOP3: Layout = three_sources(Format::Vop3, 26, 0b11_0101).with(&[
     (Attr, bits(37, 32)),
     (AttrChan, bits(39, 38)),
     (High, bit(40)),
+    (Fi, bit(11)),
+    (BoundCtrl, bit(12)),
 ]);
 pub const VOP3_GFX9: Layout = VOP3.fixed(31, 26, 0b11_0100);
 

@@ -161,6 +161,7 @@ impl Layout {
     #[inline]
     pub fn matches(&self, words: &Words) -> bool {
         (u64::from(words[1]) << 32 | u64::from(words[0])) & self.mask == self.pattern
+            && (self.extension != Some(Extension::Scale) || words[2] >> 24 == words[0] >> 24)
     }
 
     /// An instruction of this layout whose fields are all zero.

@@ -88,322 +88,332 @@ const S82: Slot = slot(Role::Sdst, Plain(Sdst), [F32, F32], [1, 1], 0);
 const S83: Slot = slot(Role::Sdst, Plain(Sdst), [B64, B64], [2, 2], 0);
 const S84: Slot = slot(Role::Sdst, Plain(Sdst), [I64, I64], [2, 2], 0);
 const S85: Slot = slot(Role::Sdst, Plain(Sdst), [PackedF16, PackedF16], [1, 1], 0);
-const S86: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [1, 1], 0);
-const S87: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [1, 2], 0);
-const S88: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [2, 2], 0);
-const S89: Slot = slot(Role::Sdst, Scalar(Vdst), [F16, F16], [1, 1], 0);
-const S90: Slot = slot(Role::Sdst, Scalar(Vdst), [B32, B32], [1, 1], 0);
-const S91: Slot = slot(Role::Sdst, Scalar(Vdst), [F32, F32], [1, 1], 0);
-const S92: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [1, 1], 0);
-const S93: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [1, 2], 0);
-const S94: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [2, 2], 0);
-const S95: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [1, 1], 0);
-const S96: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [1, 2], 0);
-const S97: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [2, 2], 0);
-const S98: Slot = slot(Role::Src0, Plain(Sdst), [B32, B32], [1, 1], 0);
-const S99: Slot = slot(Role::Src0, Plain(Sdst), [I32, I32], [1, 1], 0);
-const S100: Slot = slot(Role::Src0, Plain(Sdst), [B64, B64], [2, 2], 0);
-const S101: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 0);
-const S102: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 4);
-const S103: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 8);
-const S104: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 11);
-const S105: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 0);
-const S106: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 4);
-const S107: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 8);
-const S108: Slot = slot(Role::Src0, Plain(Src0), [F16, B16], [1, 1], 0);
-const S109: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 0);
-const S110: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 3);
-const S111: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 8);
-const S112: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 11);
-const S113: Slot = slot(Role::Src0, Plain(Src0), [F16, B32], [1, 1], 0);
-const S114: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 0);
-const S115: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 3);
-const S116: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 8);
-const S117: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 11);
-const S118: Slot = slot(Role::Src0, Plain(Src0), [B32, B16], [1, 1], 8);
-const S119: Slot = slot(Role::Src0, Plain(Src0), [B32, F16], [1, 1], 8);
-const S120: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 0);
-const S121: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 1);
-const S122: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 3);
-const S123: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 4);
-const S124: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 8);
-const S125: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [2, 1], 0);
-const S126: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [2, 2], 0);
-const S127: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [3, 3], 0);
-const S128: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [4, 4], 0);
-const S129: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [6, 6], 0);
-const S130: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [8, 8], 0);
-const S131: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [16, 16], 0);
-const S132: Slot = slot(Role::Src0, Plain(Src0), [I32, I32], [1, 1], 0);
-const S133: Slot = slot(Role::Src0, Plain(Src0), [I32, I32], [1, 1], 4);
-const S134: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 0);
-const S135: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 1);
-const S136: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 3);
-const S137: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 9);
-const S138: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [2, 2], 0);
-const S139: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [2, 2], 3);
-const S140: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [8, 8], 0);
-const S141: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [16, 16], 0);
-const S142: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [32, 32], 0);
-const S143: Slot = slot(Role::Src0, Plain(Src0), [B64, B64], [2, 2], 0);
-const S144: Slot = slot(Role::Src0, Plain(Src0), [I64, I64], [2, 2], 0);
-const S145: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 0);
-const S146: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 1);
-const S147: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 3);
-const S148: Slot = slot(Role::Src0, Plain(Src0), [PackedB16, PackedB16], [1, 1], 0);
-const S149: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, B64], [1, 1], 0);
-const S150: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, B64], [1, 1], 3);
-const S151: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 0);
-const S152: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 1);
-const S153: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 3);
-const S154: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [4, 2], 0);
-const S155: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [4, 4], 0);
-const S156: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [8, 8], 0);
-const S157: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [16, 16], 0);
-const S158: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 0);
-const S159: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 1);
-const S160: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 3);
-const S161: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [4, 2], 0);
-const S162: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [4, 4], 0);
-const S163: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [8, 8], 0);
-const S164: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [16, 16], 0);
-const S165: Slot = slot(Role::Src0, Plain(Src1), [F16, F16], [1, 1], 3);
-const S166: Slot = slot(Role::Src0, Plain(Src1), [F32, F32], [1, 1], 3);
-const S167: Slot = slot(Role::Src0, Agpr(Src0), [B32, B32], [1, 1], 0);
-const S168: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [1, 1], 0);
-const S169: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [2, 2], 0);
-const S170: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [4, 4], 0);
-const S171: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [8, 8], 0);
-const S172: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F32, F32], [1, 1], 0);
-const S173: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F32, F32], [2, 2], 0);
-const S174: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F64, F64], [2, 2], 0);
-const S175: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedF16, PackedF16], [2, 2], 0);
-const S176: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedF16, PackedF16], [4, 4], 0);
-const S177: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [1, 1], 0);
-const S178: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [2, 2], 0);
-const S179: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [4, 4], 0);
-const S180: Slot = slot(Role::Src0, Literal, [B32, B32], [1, 1], 0);
-const S181: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 0);
-const S182: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 4);
-const S183: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 8);
-const S184: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 11);
-const S185: Slot = slot(Role::Src1, Plain(Src1), [B16, F16], [1, 1], 11);
-const S186: Slot = slot(Role::Src1, Plain(Src1), [B16, B32], [1, 1], 0);
-const S187: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 0);
-const S188: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 4);
-const S189: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 8);
-const S190: Slot = slot(Role::Src1, Plain(Src1), [I16, F16], [1, 1], 0);
-const S191: Slot = slot(Role::Src1, Plain(Src1), [I16, F16], [1, 1], 8);
-const S192: Slot = slot(Role::Src1, Plain(Src1), [F16, B16], [1, 1], 0);
-const S193: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 0);
-const S194: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 3);
-const S195: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 8);
-const S196: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 11);
-const S197: Slot = slot(Role::Src1, Plain(Src1), [Bf16, Bf16], [1, 1], 3);
-const S198: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 0);
-const S199: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 1);
-const S200: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 3);
-const S201: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 4);
-const S202: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [2, 1], 0);
-const S203: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [2, 2], 0);
-const S204: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [4, 2], 0);
-const S205: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [4, 4], 0);
-const S206: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [8, 8], 0);
-const S207: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [16, 16], 0);
-const S208: Slot = slot(Role::Src1, Plain(Src1), [I32, I32], [1, 1], 0);
-const S209: Slot = slot(Role::Src1, Plain(Src1), [I32, I32], [1, 1], 4);
-const S210: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 0);
-const S211: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 1);
-const S212: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 3);
-const S213: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [2, 2], 0);
-const S214: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [16, 16], 0);
-const S215: Slot = slot(Role::Src1, Plain(Src1), [B64, B64], [2, 2], 0);
-const S216: Slot = slot(Role::Src1, Plain(Src1), [I64, I64], [2, 2], 0);
-const S217: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 0);
-const S218: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 1);
-const S219: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 3);
-const S220: Slot = slot(Role::Src1, Plain(Src1), [PackedB16, PackedB16], [1, 1], 0);
-const S221: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 0);
-const S222: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 1);
-const S223: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 3);
-const S224: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [4, 2], 0);
-const S225: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [4, 4], 0);
-const S226: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [8, 4], 0);
-const S227: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [8, 8], 0);
-const S228: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [16, 16], 0);
-const S229: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 0);
-const S230: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 1);
-const S231: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 3);
-const S232: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [4, 2], 0);
-const S233: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [4, 4], 0);
-const S234: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [8, 4], 0);
-const S235: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [8, 8], 0);
-const S236: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [16, 16], 0);
-const S237: Slot = slot(Role::Src1, Plain(Src2), [F16, F16], [1, 1], 3);
-const S238: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [1, 1], 0);
-const S239: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [2, 2], 0);
-const S240: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [4, 4], 0);
-const S241: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [8, 8], 0);
-const S242: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F32, F32], [1, 1], 0);
-const S243: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F32, F32], [2, 2], 0);
-const S244: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F64, F64], [2, 2], 0);
-const S245: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [2, 2], 0);
-const S246: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [4, 4], 0);
-const S247: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [8, 8], 0);
-const S248: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [1, 1], 0);
-const S249: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [2, 2], 0);
-const S250: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [4, 4], 0);
-const S251: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [8, 8], 0);
-const S252: Slot = slot(Role::Src1, Literal, [F16, F16], [1, 1], 0);
-const S253: Slot = slot(Role::Src1, Literal, [F32, F32], [1, 1], 0);
-const S254: Slot = slot(Role::Src1, Literal, [F64, F64], [2, 2], 0);
-const S255: Slot = slot(Role::Src2, Plain(Src1), [F16, F16], [1, 1], 0);
-const S256: Slot = slot(Role::Src2, Plain(Src1), [F16, F16], [1, 1], 8);
-const S257: Slot = slot(Role::Src2, Plain(Src1), [F32, F32], [1, 1], 0);
-const S258: Slot = slot(Role::Src2, Plain(Src1), [F64, F64], [2, 2], 0);
-const S259: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 1], 0);
-const S260: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 1], 8);
-const S261: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 2], 0);
-const S262: Slot = slot(Role::Src2, Plain(Src2), [I16, I16], [1, 1], 0);
-const S263: Slot = slot(Role::Src2, Plain(Src2), [I16, I16], [1, 1], 8);
-const S264: Slot = slot(Role::Src2, Plain(Src2), [F16, F16], [1, 1], 3);
-const S265: Slot = slot(Role::Src2, Plain(Src2), [F16, F16], [1, 1], 11);
-const S266: Slot = slot(Role::Src2, Plain(Src2), [Bf16, Bf16], [1, 1], 3);
-const S267: Slot = slot(Role::Src2, Plain(Src2), [Bf16, Bf16], [1, 1], 11);
-const S268: Slot = slot(Role::Src2, Plain(Src2), [B32, B16], [1, 1], 8);
-const S269: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 1], 0);
-const S270: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 1], 8);
-const S271: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 2], 0);
-const S272: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [2, 2], 0);
-const S273: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [4, 4], 0);
-const S274: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [1, 1], 0);
-const S275: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [8, 4], 0);
-const S276: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [8, 8], 0);
-const S277: Slot = slot(Role::Src2, Plain(Src2), [I32, F64], [8, 4], 0);
-const S278: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 0);
-const S279: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 1);
-const S280: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 3);
-const S281: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 9);
-const S282: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [2, 2], 0);
-const S283: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [8, 4], 0);
-const S284: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [8, 8], 0);
-const S285: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [16, 16], 0);
-const S286: Slot = slot(Role::Src2, Plain(Src2), [F32, F64], [8, 4], 0);
-const S287: Slot = slot(Role::Src2, Plain(Src2), [B64, B32], [2, 2], 0);
-const S288: Slot = slot(Role::Src2, Plain(Src2), [B64, B64], [2, 2], 0);
-const S289: Slot = slot(Role::Src2, Plain(Src2), [I64, I64], [2, 2], 0);
-const S290: Slot = slot(Role::Src2, Plain(Src2), [F64, F64], [2, 2], 1);
-const S291: Slot = slot(Role::Src2, Plain(Src2), [F64, F64], [2, 2], 3);
-const S292: Slot = slot(Role::Src2, Plain(Src2), [PackedB16, PackedB16], [1, 1], 0);
-const S293: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, F16], [4, 2], 0);
-const S294: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, F16], [4, 4], 0);
-const S295: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, F64], [8, 4], 0);
-const S296: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, PackedF16], [1, 1], 0);
-const S297: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, Bf16], [4, 2], 0);
-const S298: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, Bf16], [4, 4], 0);
-const S299: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, F64], [8, 4], 0);
-const S300: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, PackedBf16], [1, 1], 0);
-const S301: Slot = slot(Role::Src2, Scalar(Src2), [LaneMask, LaneMask], [1, 1], 0);
-const S302: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [4, 4], 0);
-const S303: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [16, 16], 0);
-const S304: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [32, 32], 0);
-const S305: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [4, 4], 0);
-const S306: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [16, 16], 0);
-const S307: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [32, 32], 0);
-const S308: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [4, 4], 0);
-const S309: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [16, 16], 0);
-const S310: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [32, 32], 0);
-const S311: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [4, 4], 0);
-const S312: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [16, 16], 0);
-const S313: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [32, 32], 0);
-const S314: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F64, F64], [2, 2], 0);
-const S315: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F64, F64], [8, 8], 0);
-const S316: Slot = slot(Role::Src2, Vcc, [LaneMask, B32], [1, 1], 32);
-const S317: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [1, 1], 0);
-const S318: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [1, 2], 0);
-const S319: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [2, 2], 0);
-const S320: Slot = slot(Role::Src2, Literal, [F16, F16], [1, 1], 0);
-const S321: Slot = slot(Role::Src2, Literal, [F32, F32], [1, 1], 0);
-const S322: Slot = slot(Role::Src2, Literal, [F64, F64], [2, 2], 0);
-const S323: Slot = slot(Role::Src3, Plain(Src3), [B32, B32], [1, 1], 0);
-const S324: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [1, 1], 0);
-const S325: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [2, 2], 0);
-const S326: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [3, 3], 0);
-const S327: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [4, 4], 0);
-const S328: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [5, 5], 0);
-const S329: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [6, 6], 0);
-const S330: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [11, 11], 0);
-const S331: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [12, 12], 0);
-const S332: Slot = slot(Role::Vaddr, Scalar(Vaddr), [B32, B32], [4, 4], 0);
-const S333: Slot = slot(Role::Vaddr, Either(Vaddr, Acc, 0), [B32, B32], [1, 1], 0);
-const S334: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [1, 1], 32);
-const S335: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [2, 2], 32);
-const S336: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [3, 3], 32);
-const S337: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [4, 4], 32);
-const S338: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [5, 5], 32);
-const S339: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [6, 6], 32);
-const S340: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [11, 11], 32);
-const S341: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [12, 12], 32);
-const S342: Slot = slot(Role::Vaddr1, Scalar(Vaddr1), [B32, B32], [8, 8], 0);
-const S343: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [1, 1], 32);
-const S344: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [2, 2], 32);
-const S345: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [3, 3], 32);
-const S346: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [4, 4], 32);
-const S347: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [5, 5], 32);
-const S348: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [6, 6], 32);
-const S349: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [11, 11], 32);
-const S350: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [12, 12], 32);
-const S351: Slot = slot(Role::Vaddr2, Scalar(Vaddr2), [B32, B32], [4, 4], 0);
-const S352: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [1, 1], 32);
-const S353: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [2, 2], 32);
-const S354: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [3, 3], 32);
-const S355: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [4, 4], 32);
-const S356: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [5, 5], 32);
-const S357: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [6, 6], 32);
-const S358: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [11, 11], 32);
-const S359: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [12, 12], 32);
-const S360: Slot = slot(Role::Vaddr3, Scalar(Vaddr3), [B32, B32], [4, 4], 0);
-const S361: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [1, 1], 32);
-const S362: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [2, 2], 32);
-const S363: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [3, 3], 32);
-const S364: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [4, 4], 32);
-const S365: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [5, 5], 32);
-const S366: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [6, 6], 32);
-const S367: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [11, 11], 32);
-const S368: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [12, 12], 32);
-const S369: Slot = slot(Role::Saddr, Plain(Saddr), [B32, B32], [1, 1], 0);
-const S370: Slot = slot(Role::Saddr, Plain(Saddr), [B32, B32], [2, 2], 0);
-const S371: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [1, 1], 0);
-const S372: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [2, 2], 0);
-const S373: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [3, 3], 0);
-const S374: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [4, 4], 0);
-const S375: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [32, 32], 0);
-const S376: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [1, 1], 0);
-const S377: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [2, 2], 0);
-const S378: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [3, 3], 0);
-const S379: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [4, 4], 0);
-const S380: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [1, 1], 0);
-const S381: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [2, 2], 0);
-const S382: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [4, 4], 0);
-const S383: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [8, 8], 0);
-const S384: Slot = slot(Role::Data1, Either(Data1, Acc, 0), [B32, B32], [1, 1], 0);
-const S385: Slot = slot(Role::Data1, Either(Data1, Acc, 0), [B32, B32], [2, 2], 0);
-const S386: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [1, 1], 0);
-const S387: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [2, 2], 0);
-const S388: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [3, 3], 0);
-const S389: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [4, 4], 0);
-const S390: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [8, 8], 0);
-const S391: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [16, 16], 0);
-const S392: Slot = slot(Role::Sbase, Plain(Sbase), [B32, B32], [2, 2], 0);
-const S393: Slot = slot(Role::Sbase, Plain(Sbase), [B32, B32], [4, 4], 0);
-const S394: Slot = slot(Role::Soffset, Plain(Soffset), [B32, B32], [1, 1], 0);
-const S395: Slot = slot(Role::Srsrc, Plain(Srsrc), [B32, B32], [4, 4], 0);
-const S396: Slot = slot(Role::Srsrc, Plain(Srsrc), [B32, B32], [8, 8], 0);
-const S397: Slot = slot(Role::Ssamp, Plain(Ssamp), [B32, B32], [4, 4], 0);
-const S398: Slot = slot(Role::ScaleSrc0, Plain(ScaleSrc0), [B32, B32], [1, 1], 0);
-const S399: Slot = slot(Role::ScaleSrc0, Plain(ScaleSrc0), [B32, B32], [2, 2], 0);
-const S400: Slot = slot(Role::ScaleSrc1, Plain(ScaleSrc1), [B32, B32], [1, 1], 0);
-const S401: Slot = slot(Role::ScaleSrc1, Plain(ScaleSrc1), [B32, B32], [2, 2], 0);
+const S86: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, F16], [1, 2], 0);
+const S87: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, F16], [2, 2], 0);
+const S88: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [1, 1], 0);
+const S89: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [1, 2], 0);
+const S90: Slot = slot(Role::Sdst, Plain(Sdst), [LaneMask, LaneMask], [2, 2], 0);
+const S91: Slot = slot(Role::Sdst, Scalar(Vdst), [F16, F16], [1, 1], 0);
+const S92: Slot = slot(Role::Sdst, Scalar(Vdst), [B32, B32], [1, 1], 0);
+const S93: Slot = slot(Role::Sdst, Scalar(Vdst), [F32, F32], [1, 1], 0);
+const S94: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, F16], [1, 1], 0);
+const S95: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, F16], [1, 2], 0);
+const S96: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, F16], [2, 2], 0);
+const S97: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [1, 1], 0);
+const S98: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [1, 2], 0);
+const S99: Slot = slot(Role::Sdst, Scalar(Vdst), [LaneMask, LaneMask], [2, 2], 0);
+const S100: Slot = slot(Role::Sdst, Vcc, [LaneMask, F16], [1, 1], 0);
+const S101: Slot = slot(Role::Sdst, Vcc, [LaneMask, F16], [1, 2], 0);
+const S102: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [1, 1], 0);
+const S103: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [1, 2], 0);
+const S104: Slot = slot(Role::Sdst, Vcc, [LaneMask, LaneMask], [2, 2], 0);
+const S105: Slot = slot(Role::Src0, Plain(Sdst), [B32, B32], [1, 1], 0);
+const S106: Slot = slot(Role::Src0, Plain(Sdst), [I32, I32], [1, 1], 0);
+const S107: Slot = slot(Role::Src0, Plain(Sdst), [B64, B64], [2, 2], 0);
+const S108: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 0);
+const S109: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 4);
+const S110: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 8);
+const S111: Slot = slot(Role::Src0, Plain(Src0), [B16, B16], [1, 1], 11);
+const S112: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 0);
+const S113: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 4);
+const S114: Slot = slot(Role::Src0, Plain(Src0), [I16, I16], [1, 1], 8);
+const S115: Slot = slot(Role::Src0, Plain(Src0), [F16, B16], [1, 1], 0);
+const S116: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 0);
+const S117: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 3);
+const S118: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 8);
+const S119: Slot = slot(Role::Src0, Plain(Src0), [F16, F16], [1, 1], 11);
+const S120: Slot = slot(Role::Src0, Plain(Src0), [F16, B32], [1, 1], 0);
+const S121: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 0);
+const S122: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 3);
+const S123: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 8);
+const S124: Slot = slot(Role::Src0, Plain(Src0), [Bf16, Bf16], [1, 1], 11);
+const S125: Slot = slot(Role::Src0, Plain(Src0), [B32, B16], [1, 1], 8);
+const S126: Slot = slot(Role::Src0, Plain(Src0), [B32, F16], [1, 1], 8);
+const S127: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 0);
+const S128: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 1);
+const S129: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 3);
+const S130: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 4);
+const S131: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [1, 1], 8);
+const S132: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [2, 1], 0);
+const S133: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [2, 2], 0);
+const S134: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [3, 3], 0);
+const S135: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [4, 4], 0);
+const S136: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [6, 6], 0);
+const S137: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [8, 8], 0);
+const S138: Slot = slot(Role::Src0, Plain(Src0), [B32, B32], [16, 16], 0);
+const S139: Slot = slot(Role::Src0, Plain(Src0), [I32, I32], [1, 1], 0);
+const S140: Slot = slot(Role::Src0, Plain(Src0), [I32, I32], [1, 1], 4);
+const S141: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 0);
+const S142: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 1);
+const S143: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 3);
+const S144: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [1, 1], 9);
+const S145: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [2, 2], 0);
+const S146: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [2, 2], 3);
+const S147: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [8, 8], 0);
+const S148: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [16, 16], 0);
+const S149: Slot = slot(Role::Src0, Plain(Src0), [F32, F32], [32, 32], 0);
+const S150: Slot = slot(Role::Src0, Plain(Src0), [B64, B64], [2, 2], 0);
+const S151: Slot = slot(Role::Src0, Plain(Src0), [I64, B64], [2, 2], 0);
+const S152: Slot = slot(Role::Src0, Plain(Src0), [I64, I64], [2, 2], 0);
+const S153: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 0);
+const S154: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 1);
+const S155: Slot = slot(Role::Src0, Plain(Src0), [F64, F64], [2, 2], 3);
+const S156: Slot = slot(Role::Src0, Plain(Src0), [PackedB16, PackedB16], [1, 1], 0);
+const S157: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 0);
+const S158: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 1);
+const S159: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [1, 1], 3);
+const S160: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [4, 2], 0);
+const S161: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [4, 4], 0);
+const S162: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [8, 8], 0);
+const S163: Slot = slot(Role::Src0, Plain(Src0), [PackedF16, PackedF16], [16, 16], 0);
+const S164: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 0);
+const S165: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 1);
+const S166: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [1, 1], 3);
+const S167: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [4, 2], 0);
+const S168: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [4, 4], 0);
+const S169: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [8, 8], 0);
+const S170: Slot = slot(Role::Src0, Plain(Src0), [PackedBf16, PackedBf16], [16, 16], 0);
+const S171: Slot = slot(Role::Src0, Plain(Src1), [F16, F16], [1, 1], 3);
+const S172: Slot = slot(Role::Src0, Plain(Src1), [F32, F32], [1, 1], 3);
+const S173: Slot = slot(Role::Src0, Agpr(Src0), [B32, B32], [1, 1], 0);
+const S174: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [1, 1], 0);
+const S175: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [2, 2], 0);
+const S176: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [4, 4], 0);
+const S177: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [B32, B32], [8, 8], 0);
+const S178: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F32, F32], [1, 1], 0);
+const S179: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F32, F32], [2, 2], 0);
+const S180: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [F64, F64], [2, 2], 0);
+const S181: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedF16, PackedF16], [2, 2], 0);
+const S182: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedF16, PackedF16], [4, 4], 0);
+const S183: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [1, 1], 0);
+const S184: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [2, 2], 0);
+const S185: Slot = slot(Role::Src0, Either(Src0, AccSrc, 0), [PackedBf16, PackedBf16], [4, 4], 0);
+const S186: Slot = slot(Role::Src0, Literal, [B32, B32], [1, 1], 0);
+const S187: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 0);
+const S188: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 4);
+const S189: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 8);
+const S190: Slot = slot(Role::Src1, Plain(Src1), [B16, B16], [1, 1], 11);
+const S191: Slot = slot(Role::Src1, Plain(Src1), [B16, F16], [1, 1], 0);
+const S192: Slot = slot(Role::Src1, Plain(Src1), [B16, F16], [1, 1], 4);
+const S193: Slot = slot(Role::Src1, Plain(Src1), [B16, F16], [1, 1], 8);
+const S194: Slot = slot(Role::Src1, Plain(Src1), [B16, F16], [1, 1], 11);
+const S195: Slot = slot(Role::Src1, Plain(Src1), [B16, B32], [1, 1], 0);
+const S196: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 0);
+const S197: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 4);
+const S198: Slot = slot(Role::Src1, Plain(Src1), [I16, I16], [1, 1], 8);
+const S199: Slot = slot(Role::Src1, Plain(Src1), [I16, F16], [1, 1], 0);
+const S200: Slot = slot(Role::Src1, Plain(Src1), [I16, F16], [1, 1], 4);
+const S201: Slot = slot(Role::Src1, Plain(Src1), [I16, F16], [1, 1], 8);
+const S202: Slot = slot(Role::Src1, Plain(Src1), [F16, B16], [1, 1], 0);
+const S203: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 0);
+const S204: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 3);
+const S205: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 8);
+const S206: Slot = slot(Role::Src1, Plain(Src1), [F16, F16], [1, 1], 11);
+const S207: Slot = slot(Role::Src1, Plain(Src1), [Bf16, Bf16], [1, 1], 3);
+const S208: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 0);
+const S209: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 1);
+const S210: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 3);
+const S211: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [1, 1], 4);
+const S212: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [2, 1], 0);
+const S213: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [2, 2], 0);
+const S214: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [4, 2], 0);
+const S215: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [4, 4], 0);
+const S216: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [8, 8], 0);
+const S217: Slot = slot(Role::Src1, Plain(Src1), [B32, B32], [16, 16], 0);
+const S218: Slot = slot(Role::Src1, Plain(Src1), [I32, I32], [1, 1], 0);
+const S219: Slot = slot(Role::Src1, Plain(Src1), [I32, I32], [1, 1], 4);
+const S220: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 0);
+const S221: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 1);
+const S222: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [1, 1], 3);
+const S223: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [2, 2], 0);
+const S224: Slot = slot(Role::Src1, Plain(Src1), [F32, F32], [16, 16], 0);
+const S225: Slot = slot(Role::Src1, Plain(Src1), [B64, B64], [2, 2], 0);
+const S226: Slot = slot(Role::Src1, Plain(Src1), [I64, B64], [2, 2], 0);
+const S227: Slot = slot(Role::Src1, Plain(Src1), [I64, I64], [2, 2], 0);
+const S228: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 0);
+const S229: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 1);
+const S230: Slot = slot(Role::Src1, Plain(Src1), [F64, F64], [2, 2], 3);
+const S231: Slot = slot(Role::Src1, Plain(Src1), [PackedB16, PackedB16], [1, 1], 0);
+const S232: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 0);
+const S233: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 1);
+const S234: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [1, 1], 3);
+const S235: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [4, 2], 0);
+const S236: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [4, 4], 0);
+const S237: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [8, 4], 0);
+const S238: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [8, 8], 0);
+const S239: Slot = slot(Role::Src1, Plain(Src1), [PackedF16, PackedF16], [16, 16], 0);
+const S240: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 0);
+const S241: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 1);
+const S242: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [1, 1], 3);
+const S243: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [4, 2], 0);
+const S244: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [4, 4], 0);
+const S245: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [8, 4], 0);
+const S246: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [8, 8], 0);
+const S247: Slot = slot(Role::Src1, Plain(Src1), [PackedBf16, PackedBf16], [16, 16], 0);
+const S248: Slot = slot(Role::Src1, Plain(Src2), [F16, F16], [1, 1], 3);
+const S249: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [1, 1], 0);
+const S250: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [2, 2], 0);
+const S251: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [4, 4], 0);
+const S252: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [B32, B32], [8, 8], 0);
+const S253: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F32, F32], [1, 1], 0);
+const S254: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F32, F32], [2, 2], 0);
+const S255: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [F64, F64], [2, 2], 0);
+const S256: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [2, 2], 0);
+const S257: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [4, 4], 0);
+const S258: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedF16, PackedF16], [8, 8], 0);
+const S259: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [1, 1], 0);
+const S260: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [2, 2], 0);
+const S261: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [4, 4], 0);
+const S262: Slot = slot(Role::Src1, Either(Src1, AccSrc, 1), [PackedBf16, PackedBf16], [8, 8], 0);
+const S263: Slot = slot(Role::Src1, Literal, [F16, F16], [1, 1], 0);
+const S264: Slot = slot(Role::Src1, Literal, [F32, F32], [1, 1], 0);
+const S265: Slot = slot(Role::Src1, Literal, [F64, F64], [2, 2], 0);
+const S266: Slot = slot(Role::Src2, Plain(Src1), [F16, F16], [1, 1], 0);
+const S267: Slot = slot(Role::Src2, Plain(Src1), [F16, F16], [1, 1], 8);
+const S268: Slot = slot(Role::Src2, Plain(Src1), [F32, F32], [1, 1], 0);
+const S269: Slot = slot(Role::Src2, Plain(Src1), [F64, F64], [2, 2], 0);
+const S270: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 1], 0);
+const S271: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 1], 8);
+const S272: Slot = slot(Role::Src2, Plain(Src2), [B16, B16], [1, 2], 0);
+const S273: Slot = slot(Role::Src2, Plain(Src2), [I16, I16], [1, 1], 0);
+const S274: Slot = slot(Role::Src2, Plain(Src2), [I16, I16], [1, 1], 8);
+const S275: Slot = slot(Role::Src2, Plain(Src2), [F16, F16], [1, 1], 3);
+const S276: Slot = slot(Role::Src2, Plain(Src2), [F16, F16], [1, 1], 11);
+const S277: Slot = slot(Role::Src2, Plain(Src2), [Bf16, Bf16], [1, 1], 3);
+const S278: Slot = slot(Role::Src2, Plain(Src2), [Bf16, Bf16], [1, 1], 11);
+const S279: Slot = slot(Role::Src2, Plain(Src2), [B32, B16], [1, 1], 8);
+const S280: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 1], 0);
+const S281: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 1], 8);
+const S282: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [1, 2], 0);
+const S283: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [2, 2], 0);
+const S284: Slot = slot(Role::Src2, Plain(Src2), [B32, B32], [4, 4], 0);
+const S285: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [1, 1], 0);
+const S286: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [8, 4], 0);
+const S287: Slot = slot(Role::Src2, Plain(Src2), [I32, I32], [8, 8], 0);
+const S288: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 0);
+const S289: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 1);
+const S290: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 3);
+const S291: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [1, 1], 9);
+const S292: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [2, 2], 0);
+const S293: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [8, 4], 0);
+const S294: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [8, 8], 0);
+const S295: Slot = slot(Role::Src2, Plain(Src2), [F32, F32], [16, 16], 0);
+const S296: Slot = slot(Role::Src2, Plain(Src2), [B64, B32], [2, 2], 0);
+const S297: Slot = slot(Role::Src2, Plain(Src2), [B64, B64], [2, 2], 0);
+const S298: Slot = slot(Role::Src2, Plain(Src2), [I64, B64], [2, 2], 0);
+const S299: Slot = slot(Role::Src2, Plain(Src2), [I64, I64], [2, 2], 0);
+const S300: Slot = slot(Role::Src2, Plain(Src2), [F64, F64], [2, 2], 1);
+const S301: Slot = slot(Role::Src2, Plain(Src2), [F64, F64], [2, 2], 3);
+const S302: Slot = slot(Role::Src2, Plain(Src2), [PackedB16, PackedB16], [1, 1], 0);
+const S303: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, F16], [4, 2], 0);
+const S304: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, F16], [4, 4], 0);
+const S305: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, PackedF16], [1, 1], 0);
+const S306: Slot = slot(Role::Src2, Plain(Src2), [PackedF16, PackedF16], [8, 4], 0);
+const S307: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, Bf16], [4, 2], 0);
+const S308: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, Bf16], [4, 4], 0);
+const S309: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, PackedBf16], [1, 1], 0);
+const S310: Slot = slot(Role::Src2, Plain(Src2), [PackedBf16, PackedBf16], [8, 4], 0);
+const S311: Slot = slot(Role::Src2, Scalar(Src2), [LaneMask, LaneMask], [1, 1], 0);
+const S312: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [4, 4], 0);
+const S313: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [16, 16], 0);
+const S314: Slot = slot(Role::Src2, Agpr(Src2), [I32, I32], [32, 32], 0);
+const S315: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [4, 4], 0);
+const S316: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [16, 16], 0);
+const S317: Slot = slot(Role::Src2, Agpr(Src2), [F32, F32], [32, 32], 0);
+const S318: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [4, 4], 0);
+const S319: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [16, 16], 0);
+const S320: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [I32, I32], [32, 32], 0);
+const S321: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [4, 4], 0);
+const S322: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [16, 16], 0);
+const S323: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F32, F32], [32, 32], 0);
+const S324: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F64, F64], [2, 2], 0);
+const S325: Slot = slot(Role::Src2, Either(Src2, Acc, 0), [F64, F64], [8, 8], 0);
+const S326: Slot = slot(Role::Src2, Vcc, [LaneMask, B32], [1, 1], 32);
+const S327: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [1, 1], 0);
+const S328: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [1, 2], 0);
+const S329: Slot = slot(Role::Src2, Vcc, [LaneMask, LaneMask], [2, 2], 0);
+const S330: Slot = slot(Role::Src2, Literal, [F16, F16], [1, 1], 0);
+const S331: Slot = slot(Role::Src2, Literal, [F32, F32], [1, 1], 0);
+const S332: Slot = slot(Role::Src2, Literal, [F64, F64], [2, 2], 0);
+const S333: Slot = slot(Role::Src3, Plain(Src3), [B32, B32], [1, 1], 0);
+const S334: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [1, 1], 0);
+const S335: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [2, 2], 0);
+const S336: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [3, 3], 0);
+const S337: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [4, 4], 0);
+const S338: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [5, 5], 0);
+const S339: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [6, 6], 0);
+const S340: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [11, 11], 0);
+const S341: Slot = slot(Role::Vaddr, Plain(Vaddr), [B32, B32], [12, 12], 0);
+const S342: Slot = slot(Role::Vaddr, Scalar(Vaddr), [B32, B32], [4, 4], 0);
+const S343: Slot = slot(Role::Vaddr, Either(Vaddr, Acc, 0), [B32, B32], [1, 1], 0);
+const S344: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [1, 1], 32);
+const S345: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [2, 2], 32);
+const S346: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [3, 3], 32);
+const S347: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [4, 4], 32);
+const S348: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [5, 5], 32);
+const S349: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [6, 6], 32);
+const S350: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [11, 11], 32);
+const S351: Slot = slot(Role::Vaddr1, Plain(Vaddr), [B32, B32], [12, 12], 32);
+const S352: Slot = slot(Role::Vaddr1, Scalar(Vaddr1), [B32, B32], [8, 8], 0);
+const S353: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [1, 1], 32);
+const S354: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [2, 2], 32);
+const S355: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [3, 3], 32);
+const S356: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [4, 4], 32);
+const S357: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [5, 5], 32);
+const S358: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [6, 6], 32);
+const S359: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [11, 11], 32);
+const S360: Slot = slot(Role::Vaddr2, Plain(Vaddr), [B32, B32], [12, 12], 32);
+const S361: Slot = slot(Role::Vaddr2, Scalar(Vaddr2), [B32, B32], [4, 4], 0);
+const S362: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [1, 1], 32);
+const S363: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [2, 2], 32);
+const S364: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [3, 3], 32);
+const S365: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [4, 4], 32);
+const S366: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [5, 5], 32);
+const S367: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [6, 6], 32);
+const S368: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [11, 11], 32);
+const S369: Slot = slot(Role::Vaddr3, Plain(Vaddr), [B32, B32], [12, 12], 32);
+const S370: Slot = slot(Role::Vaddr3, Scalar(Vaddr3), [B32, B32], [4, 4], 0);
+const S371: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [1, 1], 32);
+const S372: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [2, 2], 32);
+const S373: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [3, 3], 32);
+const S374: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [4, 4], 32);
+const S375: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [5, 5], 32);
+const S376: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [6, 6], 32);
+const S377: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [11, 11], 32);
+const S378: Slot = slot(Role::Vaddr4, Plain(Vaddr), [B32, B32], [12, 12], 32);
+const S379: Slot = slot(Role::Saddr, Plain(Saddr), [B32, B32], [1, 1], 0);
+const S380: Slot = slot(Role::Saddr, Plain(Saddr), [B32, B32], [2, 2], 0);
+const S381: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [1, 1], 0);
+const S382: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [2, 2], 0);
+const S383: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [3, 3], 0);
+const S384: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [4, 4], 0);
+const S385: Slot = slot(Role::Data0, Plain(Data0), [B32, B32], [32, 32], 0);
+const S386: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [1, 1], 0);
+const S387: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [2, 2], 0);
+const S388: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [3, 3], 0);
+const S389: Slot = slot(Role::Data0, Either(Data0, Acc, 0), [B32, B32], [4, 4], 0);
+const S390: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [1, 1], 0);
+const S391: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [2, 2], 0);
+const S392: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [4, 4], 0);
+const S393: Slot = slot(Role::Data1, Plain(Data1), [B32, B32], [8, 8], 0);
+const S394: Slot = slot(Role::Data1, Either(Data1, Acc, 0), [B32, B32], [1, 1], 0);
+const S395: Slot = slot(Role::Data1, Either(Data1, Acc, 0), [B32, B32], [2, 2], 0);
+const S396: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [1, 1], 0);
+const S397: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [2, 2], 0);
+const S398: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [3, 3], 0);
+const S399: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [4, 4], 0);
+const S400: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [8, 8], 0);
+const S401: Slot = slot(Role::Sdata, Plain(Sdata), [B32, B32], [16, 16], 0);
+const S402: Slot = slot(Role::Sbase, Plain(Sbase), [B32, B32], [2, 2], 0);
+const S403: Slot = slot(Role::Sbase, Plain(Sbase), [B32, B32], [4, 4], 0);
+const S404: Slot = slot(Role::Soffset, Plain(Soffset), [B32, B32], [1, 1], 0);
+const S405: Slot = slot(Role::Srsrc, Plain(Srsrc), [B32, B32], [4, 4], 0);
+const S406: Slot = slot(Role::Srsrc, Plain(Srsrc), [B32, B32], [8, 8], 0);
+const S407: Slot = slot(Role::Ssamp, Plain(Ssamp), [B32, B32], [4, 4], 0);
+const S408: Slot = slot(Role::ScaleSrc0, Plain(ScaleSrc0), [B32, B32], [1, 1], 0);
+const S409: Slot = slot(Role::ScaleSrc0, Plain(ScaleSrc0), [B32, B32], [2, 2], 0);
+const S410: Slot = slot(Role::ScaleSrc1, Plain(ScaleSrc1), [B32, B32], [1, 1], 0);
+const S411: Slot = slot(Role::ScaleSrc1, Plain(ScaleSrc1), [B32, B32], [2, 2], 0);
 const M1: u128 = set(&[]);
 const M2: u128 = set(&[Vdst, Sdst, Src0, Src1, Src2, Clamp]);
 const M3: u128 = set(&[Vdst, Sdst, Src0, Src1, Src2, Clamp, Omod, Neg]);
@@ -412,1844 +422,1836 @@ const M5: u128 = set(&[Vdst, Sdst, Src0, Src1, Src2, Clamp, Fi, Dpp8]);
 const M6: u128 = set(&[Vdst, Sdst, Src0, Src1, Clamp]);
 const M7: u128 = set(&[Vdst, Sdst, Src0, Src1, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
 const M8: u128 = set(&[Vdst, Sdst, Src0, Src1, Clamp, Fi, Dpp8]);
-const M9: u128 = set(&[Vdst, Sdst, Src0, Clamp, Omod, Neg, Abs, OpSel]);
-const M10: u128 = set(&[Vdst, Sdst, Src0, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M11: u128 = set(&[Vdst, Sdst, Src0, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
-const M12: u128 = set(&[Vdst, Sdst, Src0, OpSel]);
-const M13: u128 = set(&[Vdst, Sdst, Src0, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M14: u128 = set(&[Vdst, Sdst, Src0, OpSel, Fi, Dpp8]);
-const M15: u128 = set(&[Vdst, Src0]);
-const M16: u128 = set(&[Vdst, Src0, Src1]);
-const M17: u128 = set(&[Vdst, Src0, Src1, Src2]);
-const M18: u128 = set(&[Vdst, Src0, Src1, Src2, ScaleSrc0, ScaleSrc1, Neg, NegHi, MatrixAFormat, MatrixBFormat, MatrixAScale, MatrixBScale, MatrixAScaleFormat, MatrixBScaleFormat, MatrixAReuse, MatrixBReuse]);
-const M19: u128 = set(&[Vdst, Src0, Src1, Src2, ScaleSrc0, ScaleSrc1, OpSel, OpSelHi, Cbsz, Blgp, Acc, AccSrc]);
-const M20: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp]);
-const M21: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs]);
-const M22: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel]);
-const M23: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M24: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
-const M25: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M26: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
-const M27: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, Attr, AttrChan, High]);
-const M28: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg]);
-const M29: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi]);
-const M30: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi]);
-const M31: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M32: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi, Fi, Dpp8]);
-const M33: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs]);
-const M34: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi]);
-const M35: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M36: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi, Fi, Dpp8]);
-const M37: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, Attr, AttrChan, High]);
-const M38: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M39: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, Fi, Dpp8]);
-const M40: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, Attr, AttrChan, High]);
-const M41: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, OpSel, WaitExp]);
-const M42: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, IndexKey]);
-const M43: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, IndexKey, MatrixAReuse, MatrixBReuse]);
-const M44: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, MatrixAReuse, MatrixBReuse]);
-const M45: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, WaitExp]);
-const M46: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel]);
-const M47: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, OpSelHi]);
-const M48: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M49: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, Fi, Dpp8]);
-const M50: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M51: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Fi, Dpp8]);
-const M52: u128 = set(&[Vdst, Src0, Src1, Src2, Neg]);
-const M53: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi]);
-const M54: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, OpSel, OpSelHi]);
-const M55: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M56: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, Fi, Dpp8]);
-const M57: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, IndexKey]);
-const M58: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, IndexKey, MatrixAReuse, MatrixBReuse]);
-const M59: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, MatrixAFormat, MatrixBFormat]);
-const M60: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, MatrixAReuse, MatrixBReuse]);
-const M61: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs]);
-const M62: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel]);
-const M63: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M64: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel, Fi, Dpp8]);
-const M65: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M66: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, Fi, Dpp8]);
-const M67: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel]);
-const M68: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M69: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, Bitop]);
-const M70: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Fi, Dpp8]);
-const M71: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Fi, Dpp8, Bitop]);
-const M72: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Bitop]);
-const M73: u128 = set(&[Vdst, Src0, Src1, Src2, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M74: u128 = set(&[Vdst, Src0, Src1, Src2, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, Bitop]);
-const M75: u128 = set(&[Vdst, Src0, Src1, Src2, Fi, Dpp8]);
-const M76: u128 = set(&[Vdst, Src0, Src1, Src2, Fi, Dpp8, Bitop]);
-const M77: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Blgp, Acc, AccSrc]);
-const M78: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Blgp, AccSrc]);
-const M79: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Acc, AccSrc]);
-const M80: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Blgp, Acc, AccSrc]);
-const M81: u128 = set(&[Vdst, Src0, Src1, Src2, IndexKey]);
-const M82: u128 = set(&[Vdst, Src0, Src1, Src2, IndexKey, MatrixAReuse, MatrixBReuse]);
-const M83: u128 = set(&[Vdst, Src0, Src1, Src2, Bitop]);
-const M84: u128 = set(&[Vdst, Src0, Src1, Clamp]);
-const M85: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs]);
-const M86: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Sext, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
-const M87: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel]);
-const M88: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M89: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
-const M90: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M91: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
-const M92: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
-const M93: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Attr, AttrChan]);
-const M94: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Attr, AttrChan, High]);
-const M95: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
-const M96: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Attr, AttrChan]);
-const M97: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, NegHi, OpSel, OpSelHi]);
-const M98: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs]);
-const M99: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel]);
-const M100: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M101: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel, Fi, Dpp8]);
-const M102: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M103: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
-const M104: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, Fi, Dpp8]);
-const M105: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, Fi, Dpp8, DstByteSel]);
-const M106: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
-const M107: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DstByteSel]);
-const M108: u128 = set(&[Vdst, Src0, Src1, Clamp, Sext, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
-const M109: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel]);
-const M110: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M111: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel, Fi, Dpp8]);
-const M112: u128 = set(&[Vdst, Src0, Src1, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M113: u128 = set(&[Vdst, Src0, Src1, Clamp, Fi, Dpp8]);
-const M114: u128 = set(&[Vdst, Src0, Src1, Neg]);
-const M115: u128 = set(&[Vdst, Src0, Src1, Neg, Abs]);
-const M116: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel]);
-const M117: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M118: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
-const M119: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, Fi, Dpp8]);
-const M120: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, Fi, Dpp8, DstByteSel]);
-const M121: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DstByteSel]);
-const M122: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl]);
-const M123: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M124: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
-const M125: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, Fi, Dpp8]);
-const M126: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, Fi, Dpp8, DstByteSel]);
-const M127: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DstByteSel]);
-const M128: u128 = set(&[Vdst, Src0, Src1, OpSel]);
-const M129: u128 = set(&[Vdst, Src0, Src1, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M130: u128 = set(&[Vdst, Src0, Src1, OpSel, Fi, Dpp8]);
-const M131: u128 = set(&[Vdst, Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl]);
-const M132: u128 = set(&[Vdst, Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M133: u128 = set(&[Vdst, Src0, Src1, Fi, Dpp8]);
-const M134: u128 = set(&[Vdst, Src0, Src1, ScaleSel]);
-const M135: u128 = set(&[Vdst, Src0, Src1, Bitop]);
-const M136: u128 = set(&[Vdst, Src0, Clamp, Omod]);
-const M137: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs]);
-const M138: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel]);
-const M139: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M140: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
-const M141: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M142: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
-const M143: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, DstSel, DstUnused, Src0Sel, Src0Scalar]);
-const M144: u128 = set(&[Vdst, Src0, Clamp, Omod, Sext, DstSel, DstUnused, Src0Sel, Src0Scalar]);
-const M145: u128 = set(&[Vdst, Src0, Clamp, Omod, Sext, Src0Sel, Src0Scalar]);
-const M146: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel]);
-const M147: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M148: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel, Fi, Dpp8]);
-const M149: u128 = set(&[Vdst, Src0, Clamp, Omod, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M150: u128 = set(&[Vdst, Src0, Clamp, Omod, Fi, Dpp8]);
-const M151: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs]);
-const M152: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel]);
-const M153: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M154: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel, Fi, Dpp8]);
-const M155: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M156: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, Fi, Dpp8]);
-const M157: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, DstSel, DstUnused, Src0Sel, Src0Scalar]);
-const M158: u128 = set(&[Vdst, Src0, Clamp, Sext, DstSel, DstUnused, Src0Sel, Src0Scalar]);
-const M159: u128 = set(&[Vdst, Src0, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
-const M160: u128 = set(&[Vdst, Src0, Clamp, Fi, Dpp8, ByteSel]);
-const M161: u128 = set(&[Vdst, Src0, Clamp, ByteSel]);
-const M162: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel]);
-const M163: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M164: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel, Fi, Dpp8]);
-const M165: u128 = set(&[Vdst, Src0, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl]);
-const M166: u128 = set(&[Vdst, Src0, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M167: u128 = set(&[Vdst, Src0, OpSel]);
-const M168: u128 = set(&[Vdst, Src0, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M169: u128 = set(&[Vdst, Src0, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
-const M170: u128 = set(&[Vdst, Src0, OpSel, Fi, Dpp8]);
-const M171: u128 = set(&[Vdst, Src0, OpSel, Fi, Dpp8, ByteSel]);
-const M172: u128 = set(&[Vdst, Src0, OpSel, ByteSel]);
-const M173: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl]);
-const M174: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M175: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
-const M176: u128 = set(&[Vdst, Src0, Fi, Dpp8]);
-const M177: u128 = set(&[Vdst, Src0, Fi, Dpp8, ByteSel]);
-const M178: u128 = set(&[Vdst, Src0, ByteSel]);
-const M179: u128 = set(&[Vdst, Src0, Attr, AttrChan]);
-const M180: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc]);
-const M181: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc]);
-const M182: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Glc, Slc]);
-const M183: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc]);
-const M184: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Glc, Slc, Scc]);
-const M185: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
-const M186: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc]);
-const M187: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc, Sve]);
-const M188: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc, Lds]);
-const M189: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc]);
-const M190: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc]);
-const M191: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc, Sve]);
-const M192: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc, Lds]);
-const M193: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Lds]);
-const M194: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
-const M195: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset, Sve]);
-const M196: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset]);
-const M197: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset, Acc]);
-const M198: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset, Gds]);
-const M199: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1]);
-const M200: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1, Acc]);
-const M201: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1, Gds]);
-const M202: u128 = set(&[Vdst, Vaddr, Data0, Offset]);
-const M203: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc]);
-const M204: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc, Glc, Slc]);
-const M205: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc, Glc, Slc, Scc]);
-const M206: u128 = set(&[Vdst, Vaddr, Data0, Offset, Glc, Slc, Dlc]);
-const M207: u128 = set(&[Vdst, Vaddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
-const M208: u128 = set(&[Vdst, Vaddr, Data0, Offset, Gds]);
-const M209: u128 = set(&[Vdst, Vaddr, Offset]);
-const M210: u128 = set(&[Vdst, Vaddr, Offset, Acc]);
-const M211: u128 = set(&[Vdst, Vaddr, Offset, Acc, Glc, Slc, Scc]);
-const M212: u128 = set(&[Vdst, Vaddr, Offset, Glc, Slc]);
-const M213: u128 = set(&[Vdst, Vaddr, Offset, Glc, Slc, Dlc]);
-const M214: u128 = set(&[Vdst, Vaddr, Offset, Th, Scope, Nv, ScaleOffset]);
-const M215: u128 = set(&[Vdst, Vaddr, Offset, Gds]);
-const M216: u128 = set(&[Vdst, Vaddr, Offset0, Offset1]);
-const M217: u128 = set(&[Vdst, Vaddr, Offset0, Offset1, Acc]);
-const M218: u128 = set(&[Vdst, Vaddr, Offset0, Offset1, Gds]);
-const M219: u128 = set(&[Vdst, Saddr, Offset, Glc, Slc, Dlc]);
-const M220: u128 = set(&[Vdst, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
-const M221: u128 = set(&[Vdst, Data0, Offset, Gds]);
-const M222: u128 = set(&[Vdst, Offset]);
-const M223: u128 = set(&[Vdst, Offset, Acc]);
-const M224: u128 = set(&[Vdst, Offset, Gds]);
-const M225: u128 = set(&[Vdst, Attr, AttrChan, WaitVdst]);
-const M226: u128 = set(&[Vdst, Attr, AttrChan, WaitVdst, WaitVsrc]);
-const M227: u128 = set(&[Vdst, WaitVdst]);
-const M228: u128 = set(&[Vdst, WaitVdst, WaitVsrc]);
-const M229: u128 = set(&[Sdst]);
-const M230: u128 = set(&[Sdst, Src0]);
-const M231: u128 = set(&[Sdst, Src0, Src1]);
-const M232: u128 = set(&[Sdst, Src0, Src1, Neg, Abs, Sext, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
-const M233: u128 = set(&[Sdst, Src0, Src1, Neg, Abs, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
-const M234: u128 = set(&[Sdst, Src0, Src1, Sext, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
-const M235: u128 = set(&[Sdst, Simm16]);
-const M236: u128 = set(&[Src0]);
-const M237: u128 = set(&[Src0, Src1]);
-const M238: u128 = set(&[Src0, Src1, Src2, Src3, Target, Enable, Compr, Done, Vm]);
-const M239: u128 = set(&[Src0, Src1, Src2, Src3, Target, Enable, Done, RowEn]);
-const M240: u128 = set(&[Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M241: u128 = set(&[Src0, Src1, OpSel, OpSelHi]);
-const M242: u128 = set(&[Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M243: u128 = set(&[Src0, Src1, Fi, Dpp8]);
-const M244: u128 = set(&[Src0, Src1, MatrixAScale, MatrixBScale, MatrixAScaleFormat, MatrixBScaleFormat, MatrixAReuse, MatrixBReuse]);
-const M245: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Vaddr4, Data0, Srsrc]);
-const M246: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Vaddr4, Data0, Srsrc, A16]);
-const M247: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
-const M248: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
-const M249: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Th, Scope, Nv, R128]);
-const M250: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
-const M251: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
-const M252: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
-const M253: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16, D16]);
-const M254: u128 = set(&[Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc]);
-const M255: u128 = set(&[Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc, Sve]);
-const M256: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc]);
-const M257: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc]);
-const M258: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc, Sve]);
-const M259: u128 = set(&[Vaddr, Saddr, Data0, Offset, Slc]);
-const M260: u128 = set(&[Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
-const M261: u128 = set(&[Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset, Sve]);
-const M262: u128 = set(&[Vaddr, Saddr, Offset, Glc, Slc, Scc]);
-const M263: u128 = set(&[Vaddr, Saddr, Offset, Glc, Slc, Scc, Sve]);
-const M264: u128 = set(&[Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
-const M265: u128 = set(&[Vaddr, Data0, Data1, Offset]);
-const M266: u128 = set(&[Vaddr, Data0, Data1, Offset, Acc]);
-const M267: u128 = set(&[Vaddr, Data0, Data1, Offset, Gds]);
-const M268: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1]);
-const M269: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1, Acc]);
-const M270: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1, Gds]);
-const M271: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen]);
-const M272: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen, Lds]);
-const M273: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen, BufferFormat]);
-const M274: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Offen, Idxen]);
-const M275: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen]);
-const M276: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, Lds, Tfe]);
-const M277: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, Tfe]);
-const M278: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, BufferFormat]);
-const M279: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen]);
-const M280: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, Lds, Tfe]);
-const M281: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, Tfe]);
-const M282: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, BufferFormat]);
-const M283: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Slc, Offen, Idxen]);
-const M284: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen]);
-const M285: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen, Tfe]);
-const M286: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen, BufferFormat]);
-const M287: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16, D16]);
-const M288: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16, Nsa]);
-const M289: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, Nsa]);
-const M290: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16]);
-const M291: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16, D16]);
-const M292: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16]);
-const M293: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
-const M294: u128 = set(&[Vaddr, Data0, Srsrc, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16]);
-const M295: u128 = set(&[Vaddr, Data0, Srsrc, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16, D16]);
-const M296: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16, Nsa]);
-const M297: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, Nsa]);
-const M298: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16]);
-const M299: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16, D16]);
-const M300: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
-const M301: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
-const M302: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16, D16]);
-const M303: u128 = set(&[Vaddr, Data0, Srsrc, A16]);
-const M304: u128 = set(&[Vaddr, Data0, Srsrc, A16, Nsa]);
-const M305: u128 = set(&[Vaddr, Data0, Offset]);
-const M306: u128 = set(&[Vaddr, Data0, Offset, Acc]);
-const M307: u128 = set(&[Vaddr, Data0, Offset, Acc, Glc, Slc, Scc]);
-const M308: u128 = set(&[Vaddr, Data0, Offset, Glc, Slc]);
-const M309: u128 = set(&[Vaddr, Data0, Offset, Glc, Slc, Dlc]);
-const M310: u128 = set(&[Vaddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
-const M311: u128 = set(&[Vaddr, Data0, Offset, Gds]);
-const M312: u128 = set(&[Vaddr, Offset]);
-const M313: u128 = set(&[Vaddr, Offset, Acc, Gds]);
-const M314: u128 = set(&[Vaddr, Offset, Gds]);
-const M315: u128 = set(&[Saddr, Data0, Offset, Glc, Slc, Dlc]);
-const M316: u128 = set(&[Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
-const M317: u128 = set(&[Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
-const M318: u128 = set(&[Data0, Offset]);
-const M319: u128 = set(&[Data0, Offset, Acc]);
-const M320: u128 = set(&[Data0, Offset, Gds]);
-const M321: u128 = set(&[Sdata]);
-const M322: u128 = set(&[Sdata, Sbase, Soffset, Offset]);
-const M323: u128 = set(&[Sdata, Sbase, Soffset, Offset, Glc, Dlc]);
-const M324: u128 = set(&[Sdata, Sbase, Soffset, Offset, Glc, Imm, SoffsetEnable]);
-const M325: u128 = set(&[Sdata, Sbase, Soffset, Offset, Th, Scope, Nv, ScaleOffset]);
-const M326: u128 = set(&[Sdata, Sbase, Soffset, Offset, Imm, SoffsetEnable]);
-const M327: u128 = set(&[Sdata, Soffset, Offset]);
-const M328: u128 = set(&[Sbase, Soffset, Offset]);
-const M329: u128 = set(&[Sbase, Soffset, Offset, Imm, SoffsetEnable]);
-const M330: u128 = set(&[Soffset, Srsrc, Offset, Glc, Slc, Scc, Lds]);
-const M331: u128 = set(&[Soffset, Srsrc, Offset, Glc, Slc, Lds]);
-const M332: u128 = set(&[Simm16]);
-const M333: u128 = set(&[Offset, Gds]);
-const M334: u128 = set(&[DppCtrl, RowMask, BankMask, BoundCtrl]);
-const M335: u128 = set(&[DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
-const M336: u128 = set(&[Fi, Dpp8]);
-const M337: u128 = set(&[Glc, Scc]);
-const M338: u128 = set(&[Th, Scope, Nv, ScaleOffset]);
+const M9: u128 = set(&[Vdst, Src0]);
+const M10: u128 = set(&[Vdst, Src0, Src1]);
+const M11: u128 = set(&[Vdst, Src0, Src1, Src2]);
+const M12: u128 = set(&[Vdst, Src0, Src1, Src2, ScaleSrc0, ScaleSrc1, Neg, NegHi, MatrixAFormat, MatrixBFormat, MatrixAScale, MatrixBScale, MatrixAScaleFormat, MatrixBScaleFormat, MatrixAReuse, MatrixBReuse]);
+const M13: u128 = set(&[Vdst, Src0, Src1, Src2, ScaleSrc0, ScaleSrc1, OpSel, OpSelHi, Cbsz, Blgp, Acc, AccSrc]);
+const M14: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp]);
+const M15: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs]);
+const M16: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel]);
+const M17: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M18: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
+const M19: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M20: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
+const M21: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Omod, Neg, Abs, Attr, AttrChan, High]);
+const M22: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg]);
+const M23: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi]);
+const M24: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi]);
+const M25: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M26: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, NegHi, OpSel, OpSelHi, Fi, Dpp8]);
+const M27: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs]);
+const M28: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi]);
+const M29: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M30: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, OpSelHi, Fi, Dpp8]);
+const M31: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, OpSel, Attr, AttrChan, High]);
+const M32: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M33: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, Fi, Dpp8]);
+const M34: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, Abs, Attr, AttrChan, High]);
+const M35: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, OpSel, WaitExp]);
+const M36: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, IndexKey]);
+const M37: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, IndexKey, MatrixAReuse, MatrixBReuse]);
+const M38: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, MatrixAReuse, MatrixBReuse]);
+const M39: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Neg, WaitExp]);
+const M40: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel]);
+const M41: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, OpSelHi]);
+const M42: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M43: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, OpSel, Fi, Dpp8]);
+const M44: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M45: u128 = set(&[Vdst, Src0, Src1, Src2, Clamp, Fi, Dpp8]);
+const M46: u128 = set(&[Vdst, Src0, Src1, Src2, Neg]);
+const M47: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi]);
+const M48: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, OpSel, OpSelHi]);
+const M49: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M50: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, Fi, Dpp8]);
+const M51: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, IndexKey]);
+const M52: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, IndexKey, MatrixAReuse, MatrixBReuse]);
+const M53: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, MatrixAFormat, MatrixBFormat]);
+const M54: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, NegHi, MatrixAReuse, MatrixBReuse]);
+const M55: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs]);
+const M56: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel]);
+const M57: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M58: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, OpSel, Fi, Dpp8]);
+const M59: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M60: u128 = set(&[Vdst, Src0, Src1, Src2, Neg, Abs, Fi, Dpp8]);
+const M61: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel]);
+const M62: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M63: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, Bitop]);
+const M64: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Fi, Dpp8]);
+const M65: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Fi, Dpp8, Bitop]);
+const M66: u128 = set(&[Vdst, Src0, Src1, Src2, OpSel, Bitop]);
+const M67: u128 = set(&[Vdst, Src0, Src1, Src2, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M68: u128 = set(&[Vdst, Src0, Src1, Src2, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, Bitop]);
+const M69: u128 = set(&[Vdst, Src0, Src1, Src2, Fi, Dpp8]);
+const M70: u128 = set(&[Vdst, Src0, Src1, Src2, Fi, Dpp8, Bitop]);
+const M71: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Blgp, Acc, AccSrc]);
+const M72: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Blgp, AccSrc]);
+const M73: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Abid, Acc, AccSrc]);
+const M74: u128 = set(&[Vdst, Src0, Src1, Src2, Cbsz, Blgp, Acc, AccSrc]);
+const M75: u128 = set(&[Vdst, Src0, Src1, Src2, IndexKey]);
+const M76: u128 = set(&[Vdst, Src0, Src1, Src2, IndexKey, MatrixAReuse, MatrixBReuse]);
+const M77: u128 = set(&[Vdst, Src0, Src1, Src2, Bitop]);
+const M78: u128 = set(&[Vdst, Src0, Src1, Clamp]);
+const M79: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs]);
+const M80: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Sext, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
+const M81: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel]);
+const M82: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M83: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
+const M84: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M85: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
+const M86: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
+const M87: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Attr, AttrChan]);
+const M88: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Neg, Abs, Attr, AttrChan, High]);
+const M89: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
+const M90: u128 = set(&[Vdst, Src0, Src1, Clamp, Omod, Attr, AttrChan]);
+const M91: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, NegHi, OpSel, OpSelHi]);
+const M92: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs]);
+const M93: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel]);
+const M94: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M95: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, OpSel, Fi, Dpp8]);
+const M96: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M97: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
+const M98: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, Fi, Dpp8]);
+const M99: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, Fi, Dpp8, DstByteSel]);
+const M100: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
+const M101: u128 = set(&[Vdst, Src0, Src1, Clamp, Neg, Abs, DstByteSel]);
+const M102: u128 = set(&[Vdst, Src0, Src1, Clamp, Sext, DstSel, DstUnused, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar]);
+const M103: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel]);
+const M104: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M105: u128 = set(&[Vdst, Src0, Src1, Clamp, OpSel, Fi, Dpp8]);
+const M106: u128 = set(&[Vdst, Src0, Src1, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M107: u128 = set(&[Vdst, Src0, Src1, Clamp, Fi, Dpp8]);
+const M108: u128 = set(&[Vdst, Src0, Src1, Neg]);
+const M109: u128 = set(&[Vdst, Src0, Src1, Neg, Abs]);
+const M110: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel]);
+const M111: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M112: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
+const M113: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, Fi, Dpp8]);
+const M114: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, Fi, Dpp8, DstByteSel]);
+const M115: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, OpSel, DstByteSel]);
+const M116: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl]);
+const M117: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M118: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstByteSel]);
+const M119: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, Fi, Dpp8]);
+const M120: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, Fi, Dpp8, DstByteSel]);
+const M121: u128 = set(&[Vdst, Src0, Src1, Neg, Abs, DstByteSel]);
+const M122: u128 = set(&[Vdst, Src0, Src1, OpSel]);
+const M123: u128 = set(&[Vdst, Src0, Src1, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M124: u128 = set(&[Vdst, Src0, Src1, OpSel, Fi, Dpp8]);
+const M125: u128 = set(&[Vdst, Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl]);
+const M126: u128 = set(&[Vdst, Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M127: u128 = set(&[Vdst, Src0, Src1, Fi, Dpp8]);
+const M128: u128 = set(&[Vdst, Src0, Src1, ScaleSel]);
+const M129: u128 = set(&[Vdst, Src0, Src1, Bitop]);
+const M130: u128 = set(&[Vdst, Src0, Clamp, Omod]);
+const M131: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs]);
+const M132: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel]);
+const M133: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M134: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, OpSel, Fi, Dpp8]);
+const M135: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M136: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, Fi, Dpp8]);
+const M137: u128 = set(&[Vdst, Src0, Clamp, Omod, Neg, Abs, DstSel, DstUnused, Src0Sel, Src0Scalar]);
+const M138: u128 = set(&[Vdst, Src0, Clamp, Omod, Sext, DstSel, DstUnused, Src0Sel, Src0Scalar]);
+const M139: u128 = set(&[Vdst, Src0, Clamp, Omod, Sext, Src0Sel, Src0Scalar]);
+const M140: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel]);
+const M141: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M142: u128 = set(&[Vdst, Src0, Clamp, Omod, OpSel, Fi, Dpp8]);
+const M143: u128 = set(&[Vdst, Src0, Clamp, Omod, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M144: u128 = set(&[Vdst, Src0, Clamp, Omod, Fi, Dpp8]);
+const M145: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs]);
+const M146: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel]);
+const M147: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M148: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, OpSel, Fi, Dpp8]);
+const M149: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M150: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, Fi, Dpp8]);
+const M151: u128 = set(&[Vdst, Src0, Clamp, Neg, Abs, DstSel, DstUnused, Src0Sel, Src0Scalar]);
+const M152: u128 = set(&[Vdst, Src0, Clamp, Sext, DstSel, DstUnused, Src0Sel, Src0Scalar]);
+const M153: u128 = set(&[Vdst, Src0, Clamp, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
+const M154: u128 = set(&[Vdst, Src0, Clamp, Fi, Dpp8, ByteSel]);
+const M155: u128 = set(&[Vdst, Src0, Clamp, ByteSel]);
+const M156: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel]);
+const M157: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M158: u128 = set(&[Vdst, Src0, Neg, Abs, OpSel, Fi, Dpp8]);
+const M159: u128 = set(&[Vdst, Src0, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl]);
+const M160: u128 = set(&[Vdst, Src0, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M161: u128 = set(&[Vdst, Src0, OpSel]);
+const M162: u128 = set(&[Vdst, Src0, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M163: u128 = set(&[Vdst, Src0, OpSel, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
+const M164: u128 = set(&[Vdst, Src0, OpSel, Fi, Dpp8]);
+const M165: u128 = set(&[Vdst, Src0, OpSel, Fi, Dpp8, ByteSel]);
+const M166: u128 = set(&[Vdst, Src0, OpSel, ByteSel]);
+const M167: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl]);
+const M168: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M169: u128 = set(&[Vdst, Src0, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, ByteSel]);
+const M170: u128 = set(&[Vdst, Src0, BoundCtrl, Fi]);
+const M171: u128 = set(&[Vdst, Src0, Fi, Dpp8]);
+const M172: u128 = set(&[Vdst, Src0, Fi, Dpp8, ByteSel]);
+const M173: u128 = set(&[Vdst, Src0, ByteSel]);
+const M174: u128 = set(&[Vdst, Src0, Attr, AttrChan]);
+const M175: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc]);
+const M176: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc]);
+const M177: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Glc, Slc]);
+const M178: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc]);
+const M179: u128 = set(&[Vdst, Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
+const M180: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc]);
+const M181: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc, Sve]);
+const M182: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Acc, Glc, Slc, Scc, Lds]);
+const M183: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc]);
+const M184: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc]);
+const M185: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc, Sve]);
+const M186: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Dlc, Lds]);
+const M187: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Glc, Slc, Lds]);
+const M188: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
+const M189: u128 = set(&[Vdst, Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset, Sve]);
+const M190: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset]);
+const M191: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset, Acc]);
+const M192: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset, Gds]);
+const M193: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1]);
+const M194: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1, Acc]);
+const M195: u128 = set(&[Vdst, Vaddr, Data0, Data1, Offset0, Offset1, Gds]);
+const M196: u128 = set(&[Vdst, Vaddr, Data0, Offset]);
+const M197: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc]);
+const M198: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc, Glc, Slc]);
+const M199: u128 = set(&[Vdst, Vaddr, Data0, Offset, Acc, Glc, Slc, Scc]);
+const M200: u128 = set(&[Vdst, Vaddr, Data0, Offset, Glc, Slc, Dlc]);
+const M201: u128 = set(&[Vdst, Vaddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
+const M202: u128 = set(&[Vdst, Vaddr, Data0, Offset, Gds]);
+const M203: u128 = set(&[Vdst, Vaddr, Offset]);
+const M204: u128 = set(&[Vdst, Vaddr, Offset, Acc]);
+const M205: u128 = set(&[Vdst, Vaddr, Offset, Acc, Glc, Slc, Scc]);
+const M206: u128 = set(&[Vdst, Vaddr, Offset, Glc, Slc]);
+const M207: u128 = set(&[Vdst, Vaddr, Offset, Glc, Slc, Dlc]);
+const M208: u128 = set(&[Vdst, Vaddr, Offset, Th, Scope, Nv, ScaleOffset]);
+const M209: u128 = set(&[Vdst, Vaddr, Offset, Gds]);
+const M210: u128 = set(&[Vdst, Vaddr, Offset0, Offset1]);
+const M211: u128 = set(&[Vdst, Vaddr, Offset0, Offset1, Acc]);
+const M212: u128 = set(&[Vdst, Vaddr, Offset0, Offset1, Gds]);
+const M213: u128 = set(&[Vdst, Saddr, Offset, Glc, Slc, Dlc]);
+const M214: u128 = set(&[Vdst, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
+const M215: u128 = set(&[Vdst, Data0, Offset, Gds]);
+const M216: u128 = set(&[Vdst, Offset]);
+const M217: u128 = set(&[Vdst, Offset, Acc]);
+const M218: u128 = set(&[Vdst, Offset, Gds]);
+const M219: u128 = set(&[Vdst, Attr, AttrChan, WaitVdst]);
+const M220: u128 = set(&[Vdst, Attr, AttrChan, WaitVdst, WaitVsrc]);
+const M221: u128 = set(&[Vdst, WaitVdst]);
+const M222: u128 = set(&[Vdst, WaitVdst, WaitVsrc]);
+const M223: u128 = set(&[Sdst]);
+const M224: u128 = set(&[Sdst, Src0]);
+const M225: u128 = set(&[Sdst, Src0, Src1]);
+const M226: u128 = set(&[Sdst, Src0, Src1, Neg, Abs, Sext, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
+const M227: u128 = set(&[Sdst, Src0, Src1, Neg, Abs, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
+const M228: u128 = set(&[Sdst, Src0, Src1, Sext, Src0Sel, Src1Sel, Src0Scalar, Src1Scalar, SdstEnable]);
+const M229: u128 = set(&[Sdst, Simm16]);
+const M230: u128 = set(&[Src0]);
+const M231: u128 = set(&[Src0, Src1]);
+const M232: u128 = set(&[Src0, Src1, Src2, Src3, Target, Enable, Compr, Done, Vm]);
+const M233: u128 = set(&[Src0, Src1, Src2, Src3, Target, Enable, Done, RowEn]);
+const M234: u128 = set(&[Src0, Src1, Neg, Abs, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M235: u128 = set(&[Src0, Src1, OpSel, OpSelHi]);
+const M236: u128 = set(&[Src0, Src1, DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M237: u128 = set(&[Src0, Src1, Fi, Dpp8]);
+const M238: u128 = set(&[Src0, Src1, MatrixAScale, MatrixBScale, MatrixAScaleFormat, MatrixBScaleFormat, MatrixAReuse, MatrixBReuse]);
+const M239: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Vaddr4, Data0, Srsrc]);
+const M240: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Vaddr4, Data0, Srsrc, A16]);
+const M241: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
+const M242: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
+const M243: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Vaddr3, Th, Scope, Nv, R128]);
+const M244: u128 = set(&[Vaddr, Vaddr1, Vaddr2, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
+const M245: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
+const M246: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
+const M247: u128 = set(&[Vaddr, Vaddr1, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16, D16]);
+const M248: u128 = set(&[Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc]);
+const M249: u128 = set(&[Vaddr, Saddr, Data0, Offset, Acc, Glc, Slc, Scc, Sve]);
+const M250: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc]);
+const M251: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc]);
+const M252: u128 = set(&[Vaddr, Saddr, Data0, Offset, Glc, Slc, Dlc, Sve]);
+const M253: u128 = set(&[Vaddr, Saddr, Data0, Offset, Slc]);
+const M254: u128 = set(&[Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
+const M255: u128 = set(&[Vaddr, Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset, Sve]);
+const M256: u128 = set(&[Vaddr, Saddr, Offset, Glc, Slc, Scc]);
+const M257: u128 = set(&[Vaddr, Saddr, Offset, Glc, Slc, Scc, Sve]);
+const M258: u128 = set(&[Vaddr, Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
+const M259: u128 = set(&[Vaddr, Data0, Data1, Offset]);
+const M260: u128 = set(&[Vaddr, Data0, Data1, Offset, Acc]);
+const M261: u128 = set(&[Vaddr, Data0, Data1, Offset, Gds]);
+const M262: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1]);
+const M263: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1, Acc]);
+const M264: u128 = set(&[Vaddr, Data0, Data1, Offset0, Offset1, Gds]);
+const M265: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen]);
+const M266: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen, Lds]);
+const M267: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Scc, Offen, Idxen, BufferFormat]);
+const M268: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Acc, Glc, Slc, Offen, Idxen]);
+const M269: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen]);
+const M270: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, Lds, Tfe]);
+const M271: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, Tfe]);
+const M272: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Dlc, Offen, Idxen, BufferFormat]);
+const M273: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen]);
+const M274: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, Lds, Tfe]);
+const M275: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, Tfe]);
+const M276: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Glc, Slc, Offen, Idxen, BufferFormat]);
+const M277: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Slc, Offen, Idxen]);
+const M278: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen]);
+const M279: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen, Tfe]);
+const M280: u128 = set(&[Vaddr, Data0, Soffset, Srsrc, Offset, Th, Scope, Nv, Offen, Idxen, BufferFormat]);
+const M281: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16, D16]);
+const M282: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16, Nsa]);
+const M283: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, Nsa]);
+const M284: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16]);
+const M285: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16, D16]);
+const M286: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16]);
+const M287: u128 = set(&[Vaddr, Data0, Srsrc, Ssamp, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
+const M288: u128 = set(&[Vaddr, Data0, Srsrc, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16]);
+const M289: u128 = set(&[Vaddr, Data0, Srsrc, Acc, Glc, Slc, Scc, Lwe, Dmask, Da, Unorm, A16, D16]);
+const M290: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16, Nsa]);
+const M291: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Dlc, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, Nsa]);
+const M292: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16]);
+const M293: u128 = set(&[Vaddr, Data0, Srsrc, Glc, Slc, Tfe, Lwe, Dmask, Da, Unorm, A16, D16]);
+const M294: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Lwe, Dmask, Dim, Unorm, R128, A16, D16]);
+const M295: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16]);
+const M296: u128 = set(&[Vaddr, Data0, Srsrc, Th, Scope, Nv, Tfe, Dmask, Dim, R128, A16, D16]);
+const M297: u128 = set(&[Vaddr, Data0, Srsrc, A16]);
+const M298: u128 = set(&[Vaddr, Data0, Srsrc, A16, Nsa]);
+const M299: u128 = set(&[Vaddr, Data0, Offset]);
+const M300: u128 = set(&[Vaddr, Data0, Offset, Acc]);
+const M301: u128 = set(&[Vaddr, Data0, Offset, Acc, Glc, Slc, Scc]);
+const M302: u128 = set(&[Vaddr, Data0, Offset, Glc, Slc]);
+const M303: u128 = set(&[Vaddr, Data0, Offset, Glc, Slc, Dlc]);
+const M304: u128 = set(&[Vaddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
+const M305: u128 = set(&[Vaddr, Data0, Offset, Gds]);
+const M306: u128 = set(&[Vaddr, Offset]);
+const M307: u128 = set(&[Vaddr, Offset, Acc, Gds]);
+const M308: u128 = set(&[Vaddr, Offset, Gds]);
+const M309: u128 = set(&[Saddr, Data0, Offset, Glc, Slc, Dlc]);
+const M310: u128 = set(&[Saddr, Data0, Offset, Th, Scope, Nv, ScaleOffset]);
+const M311: u128 = set(&[Saddr, Offset, Th, Scope, Nv, ScaleOffset]);
+const M312: u128 = set(&[Data0, Offset]);
+const M313: u128 = set(&[Data0, Offset, Acc]);
+const M314: u128 = set(&[Data0, Offset, Gds]);
+const M315: u128 = set(&[Sdata]);
+const M316: u128 = set(&[Sdata, Sbase, Soffset, Offset]);
+const M317: u128 = set(&[Sdata, Sbase, Soffset, Offset, Glc, Dlc]);
+const M318: u128 = set(&[Sdata, Sbase, Soffset, Offset, Glc, Imm, SoffsetEnable]);
+const M319: u128 = set(&[Sdata, Sbase, Soffset, Offset, Th, Scope, Nv, ScaleOffset]);
+const M320: u128 = set(&[Sdata, Sbase, Soffset, Offset, Imm, SoffsetEnable]);
+const M321: u128 = set(&[Sdata, Soffset, Offset]);
+const M322: u128 = set(&[Sbase, Soffset, Offset]);
+const M323: u128 = set(&[Sbase, Soffset, Offset, Imm, SoffsetEnable]);
+const M324: u128 = set(&[Soffset, Srsrc, Offset, Glc, Slc, Scc, Lds]);
+const M325: u128 = set(&[Soffset, Srsrc, Offset, Glc, Slc, Lds]);
+const M326: u128 = set(&[Simm16]);
+const M327: u128 = set(&[Offset, Gds]);
+const M328: u128 = set(&[DppCtrl, RowMask, BankMask, BoundCtrl]);
+const M329: u128 = set(&[DppCtrl, RowMask, BankMask, BoundCtrl, Fi]);
+const M330: u128 = set(&[Fi, Dpp8]);
+const M331: u128 = set(&[Glc, Scc]);
+const M332: u128 = set(&[Th, Scope, Nv, ScaleOffset]);
 
 pub static SIGNATURES: &[Signature] = &[
 /* 1 */ signature("", &[], M1, ["", "", "", ""]),
-/* 2 */ signature("", &[], M332, ["", "", "", ""]),
-/* 3 */ signature("", &[], M333, ["", "", "", ""]),
-/* 4 */ signature("", &[], M334, ["", "", "", ""]),
-/* 5 */ signature("", &[], M335, ["", "", "", ""]),
-/* 6 */ signature("", &[], M336, ["", "", "", ""]),
-/* 7 */ signature("", &[], M337, ["", "", "", ""]),
-/* 8 */ signature("", &[], M338, ["", "", "", ""]),
-/* 9 */ signature("", &[S1, S101, S181], M109, ["013", "", "", ""]),
-/* 10 */ signature("", &[S1, S101, S181, S259], M20, ["", "", "", ""]),
-/* 11 */ signature("", &[S1, S101, S181, S259], M46, ["0123", "", "", ""]),
-/* 12 */ signature("", &[S1, S101, S181, S259], M72, ["0123", "", "", ""]),
-/* 13 */ signature("", &[S2, S103], M15, ["", "", "", ""]),
-/* 14 */ signature("", &[S2, S103, S183], M109, ["013", "", "", ""]),
-/* 15 */ signature("", &[S2, S103, S183], M128, ["013", "", "", ""]),
-/* 16 */ signature("", &[S2, S103, S183, S260], M46, ["0123", "", "", ""]),
-/* 17 */ signature("", &[S2, S103, S183, S260], M72, ["0123", "", "", ""]),
-/* 18 */ signature("", &[S2, S104, S184, S259], M62, ["", "", "", ""]),
-/* 19 */ signature("", &[S2, S104, S184, S261], M62, ["", "", "", ""]),
-/* 20 */ signature("", &[S3, S105, S187], M109, ["013", "", "", ""]),
-/* 21 */ signature("", &[S3, S105, S187, S262], M20, ["", "", "", ""]),
-/* 22 */ signature("", &[S3, S105, S187, S262], M46, ["0123", "", "", ""]),
-/* 23 */ signature("", &[S4, S107, S189], M109, ["013", "", "", ""]),
-/* 24 */ signature("", &[S4, S107, S189], M128, ["013", "", "", ""]),
-/* 25 */ signature("", &[S4, S107, S189, S263], M46, ["0123", "", "", ""]),
-/* 26 */ signature("", &[S5, S109, S193, S320], M16, ["", "", "", ""]),
-/* 27 */ signature("", &[S5, S109, S252, S255], M16, ["", "", "", ""]),
-/* 28 */ signature("", &[S5, S110, S194, S264], M21, ["", "", "", ""]),
-/* 29 */ signature("", &[S5, S110, S194, S264], M22, ["0123", "", "", ""]),
-/* 30 */ signature("", &[S5, S110, S194, S264], M34, ["012", "012", "", ""]),
-/* 31 */ signature("", &[S5, S120, S212], M116, ["013", "", "", ""]),
-/* 32 */ signature("", &[S5, S136, S198], M116, ["013", "", "", ""]),
-/* 33 */ signature("", &[S5, S137, S211, S281], M41, ["0123", "", "", ""]),
-/* 34 */ signature("", &[S5, S165], M94, ["", "", "", ""]),
-/* 35 */ signature("", &[S5, S165, S237], M27, ["", "", "", ""]),
-/* 36 */ signature("", &[S5, S165, S237], M37, ["0-23", "", "", ""]),
-/* 37 */ signature("", &[S5, S165, S237], M40, ["", "", "", ""]),
-/* 38 */ signature("", &[S6, S111, S195, S320], M16, ["", "", "", ""]),
-/* 39 */ signature("", &[S6, S111, S252, S256], M16, ["", "", "", ""]),
-/* 40 */ signature("", &[S6, S112, S196], M87, ["013", "", "", ""]),
-/* 41 */ signature("", &[S6, S112, S196, S265], M22, ["0123", "", "", ""]),
-/* 42 */ signature("", &[S6, S137, S211, S279], M41, ["0123", "", "", ""]),
-/* 43 */ signature("", &[S6, S153, S223, S265], M62, ["--23", "", "", ""]),
-/* 44 */ signature("", &[S7, S115, S197, S266], M34, ["012", "012", "", ""]),
-/* 45 */ signature("", &[S7, S136, S198], M116, ["013", "", "", ""]),
-/* 46 */ signature("", &[S8, S160, S231, S267], M62, ["--23", "", "", ""]),
-/* 47 */ signature("", &[S9], M222, ["", "", "", ""]),
-/* 48 */ signature("", &[S9], M224, ["", "", "", ""]),
-/* 49 */ signature("", &[S9], M225, ["", "", "", ""]),
-/* 50 */ signature("", &[S9], M226, ["", "", "", ""]),
-/* 51 */ signature("", &[S9], M227, ["", "", "", ""]),
-/* 52 */ signature("", &[S9], M228, ["", "", "", ""]),
-/* 53 */ signature("", &[S9, S86, S120, S198], M6, ["", "", "", ""]),
-/* 54 */ signature("", &[S9, S87, S120, S198], M6, ["", "", "", ""]),
-/* 55 */ signature("", &[S9, S101, S181, S269], M46, ["0123", "", "", ""]),
-/* 56 */ signature("", &[S9, S103, S183, S269], M46, ["0123", "", "", ""]),
-/* 57 */ signature("", &[S9, S110, S194], M99, ["013", "", "", ""]),
-/* 58 */ signature("", &[S9, S110, S198, S280], M62, ["0123", "", "", ""]),
-/* 59 */ signature("", &[S9, S112, S196], M99, ["013", "", "", ""]),
-/* 60 */ signature("", &[S9, S112, S198], M121, ["01-", "", "", ""]),
-/* 61 */ signature("", &[S9, S115, S198, S280], M62, ["0123", "", "", ""]),
-/* 62 */ signature("", &[S9, S120], M15, ["", "", "", ""]),
-/* 63 */ signature("", &[S9, S120, S198], M16, ["", "", "", ""]),
-/* 64 */ signature("", &[S9, S120, S198], M128, ["01", "", "", ""]),
-/* 65 */ signature("", &[S9, S120, S198], M135, ["", "", "", ""]),
-/* 66 */ signature("", &[S9, S120, S198, S268], M46, ["0123", "", "", ""]),
-/* 67 */ signature("", &[S9, S120, S198, S269], M17, ["", "", "", ""]),
-/* 68 */ signature("", &[S9, S120, S198, S269], M20, ["", "", "", ""]),
-/* 69 */ signature("", &[S9, S120, S198, S269], M29, ["", "", "012", "012"]),
-/* 70 */ signature("", &[S9, S120, S198, S269], M46, ["0123", "", "", ""]),
-/* 71 */ signature("", &[S9, S120, S198, S269], M67, ["01", "", "", ""]),
-/* 72 */ signature("", &[S9, S120, S198, S269], M83, ["", "", "", ""]),
-/* 73 */ signature("", &[S9, S120, S198, S316], M16, ["", "", "", ""]),
-/* 74 */ signature("", &[S9, S121, S199, S301], M52, ["", "", "", ""]),
-/* 75 */ signature("", &[S9, S132, S208, S274], M67, ["0123", "", "", ""]),
-/* 76 */ signature("", &[S9, S136, S198], M98, ["", "", "", ""]),
-/* 77 */ signature("", &[S9, S136, S198], M107, ["", "", "", ""]),
-/* 78 */ signature("", &[S9, S136, S198], M116, ["0123", "", "", ""]),
-/* 79 */ signature("", &[S9, S136, S198], M127, ["", "", "", ""]),
-/* 80 */ signature("", &[S9, S136, S198, S269], M33, ["", "", "", ""]),
-/* 81 */ signature("", &[S9, S136, S198, S280], M62, ["0123", "", "", ""]),
-/* 82 */ signature("", &[S9, S136, S212], M116, ["013", "", "", ""]),
-/* 83 */ signature("", &[S9, S136, S212, S280], M62, ["0123", "", "", ""]),
-/* 84 */ signature("", &[S9, S139, S198, S280], M62, ["0123", "", "", ""]),
-/* 85 */ signature("", &[S9, S140, S198, S278], M17, ["", "", "", ""]),
-/* 86 */ signature("", &[S9, S140, S210], M16, ["", "", "", ""]),
-/* 87 */ signature("", &[S9, S148, S220, S269], M30, ["012", "012", "012", "012"]),
-/* 88 */ signature("", &[S9, S153, S198, S280], M62, ["0123", "", "", ""]),
-/* 89 */ signature("", &[S9, S153, S212], M116, ["0123", "", "", ""]),
-/* 90 */ signature("", &[S9, S153, S212], M116, ["013", "", "", ""]),
-/* 91 */ signature("", &[S9, S155, S198, S278], M17, ["", "", "", ""]),
-/* 92 */ signature("", &[S9, S155, S210], M16, ["", "", "", ""]),
-/* 93 */ signature("", &[S9, S160, S198, S280], M62, ["0123", "", "", ""]),
-/* 94 */ signature("", &[S9, S160, S212], M116, ["0123", "", "", ""]),
-/* 95 */ signature("", &[S9, S160, S212], M116, ["013", "", "", ""]),
-/* 96 */ signature("", &[S9, S162, S198, S278], M17, ["", "", "", ""]),
-/* 97 */ signature("", &[S9, S162, S210], M16, ["", "", "", ""]),
-/* 98 */ signature("", &[S9, S167], M15, ["", "", "", ""]),
-/* 99 */ signature("", &[S9, S324], M209, ["", "", "", ""]),
-/* 100 */ signature("", &[S9, S324], M215, ["", "", "", ""]),
-/* 101 */ signature("", &[S9, S324, S369], M189, ["", "", "", ""]),
-/* 102 */ signature("", &[S9, S324, S369], M190, ["", "", "", ""]),
-/* 103 */ signature("", &[S9, S324, S369], M191, ["", "", "", ""]),
-/* 104 */ signature("", &[S9, S324, S369], M192, ["", "", "", ""]),
-/* 105 */ signature("", &[S9, S324, S369], M193, ["", "", "", ""]),
-/* 106 */ signature("", &[S9, S324, S369], M195, ["", "", "", ""]),
-/* 107 */ signature("", &[S9, S324, S370], M189, ["", "", "", ""]),
-/* 108 */ signature("", &[S9, S324, S370], M190, ["", "", "", ""]),
-/* 109 */ signature("", &[S9, S324, S370], M192, ["", "", "", ""]),
-/* 110 */ signature("", &[S9, S324, S370], M193, ["", "", "", ""]),
-/* 111 */ signature("", &[S9, S324, S370], M194, ["", "", "", ""]),
-/* 112 */ signature("", &[S9, S324, S371], M202, ["", "", "", ""]),
-/* 113 */ signature("", &[S9, S324, S371], M208, ["", "", "", ""]),
-/* 114 */ signature("", &[S9, S324, S371, S380], M196, ["", "", "", ""]),
-/* 115 */ signature("", &[S9, S324, S371, S380], M198, ["", "", "", ""]),
-/* 116 */ signature("", &[S9, S324, S371, S382], M196, ["", "", "", ""]),
-/* 117 */ signature("", &[S9, S324, S371, S383], M196, ["", "", "", ""]),
-/* 118 */ signature("", &[S9, S325], M212, ["", "", "", ""]),
-/* 119 */ signature("", &[S9, S325], M213, ["", "", "", ""]),
-/* 120 */ signature("", &[S9, S325], M214, ["", "", "", ""]),
-/* 121 */ signature("", &[S9, S370], M219, ["", "", "", ""]),
-/* 122 */ signature("", &[S9, S370], M220, ["", "", "", ""]),
-/* 123 */ signature("", &[S10, S136, S212], M99, ["013", "", "", ""]),
-/* 124 */ signature("", &[S10, S136, S212], M116, ["013", "", "", ""]),
-/* 125 */ signature("", &[S10, S150], M152, ["03", "", "", ""]),
-/* 126 */ signature("", &[S11, S324, S371, S370], M182, ["", "", "", ""]),
-/* 127 */ signature("", &[S11, S324, S371, S370], M183, ["", "", "", ""]),
-/* 128 */ signature("", &[S11, S324, S371, S370], M184, ["", "", "", ""]),
-/* 129 */ signature("", &[S11, S324, S371, S370], M185, ["", "", "", ""]),
-/* 130 */ signature("", &[S11, S324, S372, S370], M182, ["", "", "", ""]),
-/* 131 */ signature("", &[S11, S324, S372, S370], M183, ["", "", "", ""]),
-/* 132 */ signature("", &[S11, S324, S372, S370], M185, ["", "", "", ""]),
-/* 133 */ signature("", &[S11, S325, S371], M206, ["", "", "", ""]),
-/* 134 */ signature("", &[S11, S325, S371], M207, ["", "", "", ""]),
-/* 135 */ signature("", &[S11, S325, S372], M206, ["", "", "", ""]),
-/* 136 */ signature("", &[S11, S325, S372], M207, ["", "", "", ""]),
-/* 137 */ signature("", &[S12, S324, S370], M194, ["", "", "", ""]),
-/* 138 */ signature("", &[S13, S126, S203], M97, ["01", "01", "01", "01"]),
-/* 139 */ signature("", &[S13, S140, S198, S278], M17, ["", "", "", ""]),
-/* 140 */ signature("", &[S13, S140, S210], M16, ["", "", "", ""]),
-/* 141 */ signature("", &[S13, S155, S198, S278], M17, ["", "", "", ""]),
-/* 142 */ signature("", &[S13, S155, S210], M16, ["", "", "", ""]),
-/* 143 */ signature("", &[S13, S162, S198, S278], M17, ["", "", "", ""]),
-/* 144 */ signature("", &[S13, S162, S210], M16, ["", "", "", ""]),
-/* 145 */ signature("", &[S13, S324], M209, ["", "", "", ""]),
-/* 146 */ signature("", &[S13, S324], M215, ["", "", "", ""]),
-/* 147 */ signature("", &[S13, S324], M216, ["", "", "", ""]),
-/* 148 */ signature("", &[S13, S324], M218, ["", "", "", ""]),
-/* 149 */ signature("", &[S13, S324, S369], M189, ["", "", "", ""]),
-/* 150 */ signature("", &[S13, S324, S369], M190, ["", "", "", ""]),
-/* 151 */ signature("", &[S13, S324, S369], M191, ["", "", "", ""]),
-/* 152 */ signature("", &[S13, S324, S369], M195, ["", "", "", ""]),
-/* 153 */ signature("", &[S13, S324, S370], M189, ["", "", "", ""]),
-/* 154 */ signature("", &[S13, S324, S370], M190, ["", "", "", ""]),
-/* 155 */ signature("", &[S13, S324, S370], M194, ["", "", "", ""]),
-/* 156 */ signature("", &[S13, S324, S371, S380], M199, ["", "", "", ""]),
-/* 157 */ signature("", &[S13, S324, S371, S380], M201, ["", "", "", ""]),
-/* 158 */ signature("", &[S13, S324, S371, S383], M196, ["", "", "", ""]),
-/* 159 */ signature("", &[S13, S324, S372], M202, ["", "", "", ""]),
-/* 160 */ signature("", &[S13, S324, S372], M208, ["", "", "", ""]),
-/* 161 */ signature("", &[S13, S324, S372, S381], M196, ["", "", "", ""]),
-/* 162 */ signature("", &[S13, S324, S372, S381], M198, ["", "", "", ""]),
-/* 163 */ signature("", &[S13, S325], M212, ["", "", "", ""]),
-/* 164 */ signature("", &[S13, S325], M213, ["", "", "", ""]),
-/* 165 */ signature("", &[S13, S325], M214, ["", "", "", ""]),
-/* 166 */ signature("", &[S13, S371], M221, ["", "", "", ""]),
-/* 167 */ signature("", &[S14, S324, S372], M202, ["", "", "", ""]),
-/* 168 */ signature("", &[S14, S324, S372, S370], M182, ["", "", "", ""]),
-/* 169 */ signature("", &[S14, S324, S372, S370], M183, ["", "", "", ""]),
-/* 170 */ signature("", &[S14, S324, S372, S370], M185, ["", "", "", ""]),
-/* 171 */ signature("", &[S14, S324, S374, S370], M182, ["", "", "", ""]),
-/* 172 */ signature("", &[S14, S324, S374, S370], M183, ["", "", "", ""]),
-/* 173 */ signature("", &[S14, S324, S374, S370], M185, ["", "", "", ""]),
-/* 174 */ signature("", &[S14, S325, S372], M206, ["", "", "", ""]),
-/* 175 */ signature("", &[S14, S325, S372], M207, ["", "", "", ""]),
-/* 176 */ signature("", &[S14, S325, S374], M206, ["", "", "", ""]),
-/* 177 */ signature("", &[S14, S325, S374], M207, ["", "", "", ""]),
-/* 178 */ signature("", &[S15, S120, S215, S287], M17, ["", "", "", ""]),
-/* 179 */ signature("", &[S15, S141, S198, S278], M17, ["", "", "", ""]),
-/* 180 */ signature("", &[S15, S141, S210], M16, ["", "", "", ""]),
-/* 181 */ signature("", &[S15, S156, S198, S278], M17, ["", "", "", ""]),
-/* 182 */ signature("", &[S15, S156, S210], M16, ["", "", "", ""]),
-/* 183 */ signature("", &[S15, S163, S198, S278], M17, ["", "", "", ""]),
-/* 184 */ signature("", &[S15, S163, S210], M16, ["", "", "", ""]),
-/* 185 */ signature("", &[S15, S324], M209, ["", "", "", ""]),
-/* 186 */ signature("", &[S15, S324], M215, ["", "", "", ""]),
-/* 187 */ signature("", &[S15, S324, S369], M189, ["", "", "", ""]),
-/* 188 */ signature("", &[S15, S324, S369], M190, ["", "", "", ""]),
-/* 189 */ signature("", &[S15, S324, S369], M191, ["", "", "", ""]),
-/* 190 */ signature("", &[S15, S324, S369], M195, ["", "", "", ""]),
-/* 191 */ signature("", &[S15, S324, S370], M189, ["", "", "", ""]),
-/* 192 */ signature("", &[S15, S324, S370], M190, ["", "", "", ""]),
-/* 193 */ signature("", &[S15, S324, S370], M194, ["", "", "", ""]),
-/* 194 */ signature("", &[S15, S325], M212, ["", "", "", ""]),
-/* 195 */ signature("", &[S15, S325], M213, ["", "", "", ""]),
-/* 196 */ signature("", &[S15, S325], M214, ["", "", "", ""]),
-/* 197 */ signature("", &[S16, S324, S370], M194, ["", "", "", ""]),
-/* 198 */ signature("", &[S17, S143, S198, S273], M20, ["", "", "", ""]),
-/* 199 */ signature("", &[S17, S143, S215, S287], M17, ["", "", "", ""]),
-/* 200 */ signature("", &[S17, S324], M209, ["", "", "", ""]),
-/* 201 */ signature("", &[S17, S324], M215, ["", "", "", ""]),
-/* 202 */ signature("", &[S17, S324], M216, ["", "", "", ""]),
-/* 203 */ signature("", &[S17, S324], M218, ["", "", "", ""]),
-/* 204 */ signature("", &[S17, S324, S369], M189, ["", "", "", ""]),
-/* 205 */ signature("", &[S17, S324, S369], M190, ["", "", "", ""]),
-/* 206 */ signature("", &[S17, S324, S369], M191, ["", "", "", ""]),
-/* 207 */ signature("", &[S17, S324, S369], M195, ["", "", "", ""]),
-/* 208 */ signature("", &[S17, S324, S370], M189, ["", "", "", ""]),
-/* 209 */ signature("", &[S17, S324, S370], M190, ["", "", "", ""]),
-/* 210 */ signature("", &[S17, S324, S370], M194, ["", "", "", ""]),
-/* 211 */ signature("", &[S17, S324, S372, S381], M199, ["", "", "", ""]),
-/* 212 */ signature("", &[S17, S324, S372, S381], M201, ["", "", "", ""]),
-/* 213 */ signature("", &[S17, S325], M212, ["", "", "", ""]),
-/* 214 */ signature("", &[S17, S325], M213, ["", "", "", ""]),
-/* 215 */ signature("", &[S17, S325], M214, ["", "", "", ""]),
-/* 216 */ signature("", &[S18, S141, S214, S278], M17, ["", "", "", ""]),
-/* 217 */ signature("", &[S18, S142, S198, S278], M17, ["", "", "", ""]),
-/* 218 */ signature("", &[S18, S157, S198, S278], M17, ["", "", "", ""]),
-/* 219 */ signature("", &[S18, S157, S210], M16, ["", "", "", ""]),
-/* 220 */ signature("", &[S18, S164, S198, S278], M17, ["", "", "", ""]),
-/* 221 */ signature("", &[S18, S164, S210], M16, ["", "", "", ""]),
-/* 222 */ signature("", &[S19, S324, S369], M195, ["", "", "", ""]),
-/* 223 */ signature("", &[S19, S324, S370], M194, ["", "", "", ""]),
-/* 224 */ signature("", &[S20, S105, S187, S274], M46, ["0123", "", "", ""]),
-/* 225 */ signature("", &[S20, S107, S189, S274], M46, ["0123", "", "", ""]),
-/* 226 */ signature("", &[S20, S120, S198], M16, ["", "", "", ""]),
-/* 227 */ signature("", &[S20, S120, S198, S274], M29, ["", "", "012", "012"]),
-/* 228 */ signature("", &[S20, S132, S208], M16, ["", "", "", ""]),
-/* 229 */ signature("", &[S20, S132, S208], M84, ["", "", "", ""]),
-/* 230 */ signature("", &[S20, S132, S208, S274], M17, ["", "", "", ""]),
-/* 231 */ signature("", &[S20, S132, S208, S274], M20, ["", "", "", ""]),
-/* 232 */ signature("", &[S20, S148, S220, S274], M30, ["012", "012", "012", "012"]),
-/* 233 */ signature("", &[S21, S120, S198, S275], M28, ["", "", "01-", ""]),
-/* 234 */ signature("", &[S21, S120, S202, S269], M42, ["", "", "01-", ""]),
-/* 235 */ signature("", &[S21, S125, S202, S275], M28, ["", "", "01-", ""]),
-/* 236 */ signature("", &[S21, S125, S204, S269], M28, ["", "", "01-", ""]),
-/* 237 */ signature("", &[S21, S125, S204, S269], M42, ["", "", "01-", ""]),
-/* 238 */ signature("", &[S21, S126, S203, S277], M29, ["", "", "012", "012"]),
-/* 239 */ signature("", &[S21, S128, S205, S277], M29, ["", "", "012", "012"]),
-/* 240 */ signature("", &[S22, S120, S198, S276], M28, ["", "", "01-", ""]),
-/* 241 */ signature("", &[S22, S120, S203, S269], M42, ["", "", "01-", ""]),
-/* 242 */ signature("", &[S22, S126, S203, S276], M28, ["", "", "01-", ""]),
-/* 243 */ signature("", &[S22, S126, S205, S269], M28, ["", "", "01-", ""]),
-/* 244 */ signature("", &[S22, S126, S205, S269], M42, ["", "", "01-", ""]),
-/* 245 */ signature("", &[S22, S130, S206, S276], M44, ["", "", "01-", ""]),
-/* 246 */ signature("", &[S22, S130, S207, S272], M43, ["", "", "01-", ""]),
-/* 247 */ signature("", &[S23, S86, S135, S211, S279], M3, ["", "", "", ""]),
-/* 248 */ signature("", &[S23, S87, S135, S211, S279], M3, ["", "", "", ""]),
-/* 249 */ signature("", &[S23, S88, S135, S211, S279], M3, ["", "", "", ""]),
-/* 250 */ signature("", &[S23, S110, S194, S264], M34, ["012", "012", "", ""]),
-/* 251 */ signature("", &[S23, S115, S197, S266], M34, ["012", "012", "", ""]),
-/* 252 */ signature("", &[S23, S120, S198, S278], M53, ["", "", "--2", "--2"]),
-/* 253 */ signature("", &[S23, S120, S212], M116, ["013", "", "", ""]),
-/* 254 */ signature("", &[S23, S134, S210], M16, ["", "", "", ""]),
-/* 255 */ signature("", &[S23, S134, S210, S321], M16, ["", "", "", ""]),
-/* 256 */ signature("", &[S23, S134, S253, S257], M16, ["", "", "", ""]),
-/* 257 */ signature("", &[S23, S135, S211], M114, ["", "", "", ""]),
-/* 258 */ signature("", &[S23, S135, S211, S279], M45, ["", "", "", ""]),
-/* 259 */ signature("", &[S23, S135, S211, S279], M52, ["", "", "", ""]),
-/* 260 */ signature("", &[S23, S136, S208], M85, ["", "", "", ""]),
-/* 261 */ signature("", &[S23, S136, S212], M85, ["", "", "", ""]),
-/* 262 */ signature("", &[S23, S136, S212, S280], M21, ["", "", "", ""]),
-/* 263 */ signature("", &[S23, S151, S221], M16, ["", "", "", ""]),
-/* 264 */ signature("", &[S23, S151, S221, S278], M30, ["012", "012", "012", "012"]),
-/* 265 */ signature("", &[S23, S152, S222], M114, ["", "", "", ""]),
-/* 266 */ signature("", &[S23, S158, S229], M16, ["", "", "", ""]),
-/* 267 */ signature("", &[S23, S158, S229, S278], M30, ["012", "012", "012", "012"]),
-/* 268 */ signature("", &[S23, S159, S230], M114, ["", "", "", ""]),
-/* 269 */ signature("", &[S24, S120, S212], M116, ["013", "", "", ""]),
-/* 270 */ signature("", &[S24, S138, S213], M97, ["01", "01", "01", "01"]),
-/* 271 */ signature("", &[S24, S138, S213, S282], M30, ["012", "012", "012", "012"]),
-/* 272 */ signature("", &[S25, S125, S202, S283], M53, ["", "", "--2", "--2"]),
-/* 273 */ signature("", &[S25, S125, S204, S269], M81, ["", "", "", ""]),
-/* 274 */ signature("", &[S25, S154, S224, S283], M53, ["", "", "012", "012"]),
-/* 275 */ signature("", &[S25, S154, S226, S269], M57, ["", "", "01-", "01-"]),
-/* 276 */ signature("", &[S25, S156, S227, S286], M53, ["", "", "012", "012"]),
-/* 277 */ signature("", &[S25, S161, S232, S283], M53, ["", "", "012", "012"]),
-/* 278 */ signature("", &[S25, S161, S234, S269], M57, ["", "", "01-", "01-"]),
-/* 279 */ signature("", &[S25, S163, S235, S286], M53, ["", "", "012", "012"]),
-/* 280 */ signature("", &[S26, S120, S198], M134, ["", "", "", ""]),
-/* 281 */ signature("", &[S26, S126, S198], M134, ["", "", "", ""]),
-/* 282 */ signature("", &[S26, S126, S203, S284], M53, ["", "", "--2", "--2"]),
-/* 283 */ signature("", &[S26, S126, S205, S269], M81, ["", "", "", ""]),
-/* 284 */ signature("", &[S26, S130, S206, S284], M60, ["", "", "--2", "--2"]),
-/* 285 */ signature("", &[S26, S130, S207, S272], M82, ["", "", "", ""]),
-/* 286 */ signature("", &[S26, S131, S207, S284], M59, ["", "", "--2", "--2"]),
-/* 287 */ signature("", &[S26, S131, S207, S284], M60, ["", "", "--2", "--2"]),
-/* 288 */ signature("", &[S26, S131, S207, S284, S398, S400], M18, ["", "", "--2", "--2"]),
-/* 289 */ signature("", &[S26, S131, S207, S284, S399, S401], M18, ["", "", "--2", "--2"]),
-/* 290 */ signature("", &[S26, S138, S213, S284], M60, ["", "", "012", "--2"]),
-/* 291 */ signature("", &[S26, S155, S225, S284], M53, ["", "", "012", "012"]),
-/* 292 */ signature("", &[S26, S155, S227, S269], M57, ["", "", "01-", "01-"]),
-/* 293 */ signature("", &[S26, S156, S227, S284], M60, ["", "", "012", "012"]),
-/* 294 */ signature("", &[S26, S156, S228, S269], M58, ["", "", "01-", "01-"]),
-/* 295 */ signature("", &[S26, S162, S233, S284], M53, ["", "", "012", "012"]),
-/* 296 */ signature("", &[S26, S162, S235, S269], M57, ["", "", "01-", "01-"]),
-/* 297 */ signature("", &[S26, S163, S235, S284], M60, ["", "", "012", "012"]),
-/* 298 */ signature("", &[S26, S163, S236, S269], M58, ["", "", "01-", "01-"]),
-/* 299 */ signature("", &[S27, S127, S198], M134, ["", "", "", ""]),
-/* 300 */ signature("", &[S27, S131, S206, S285], M53, ["", "", "--2", "--2"]),
-/* 301 */ signature("", &[S28, S129, S210], M16, ["", "", "", ""]),
-/* 302 */ signature("", &[S29, S86, S120, S198, S288], M2, ["", "", "", ""]),
-/* 303 */ signature("", &[S29, S87, S120, S198, S288], M2, ["", "", "", ""]),
-/* 304 */ signature("", &[S29, S88, S120, S198, S288], M2, ["", "", "", ""]),
-/* 305 */ signature("", &[S29, S120, S198, S287], M17, ["", "", "", ""]),
-/* 306 */ signature("", &[S29, S120, S198, S288], M20, ["", "", "", ""]),
-/* 307 */ signature("", &[S29, S120, S215], M16, ["", "", "", ""]),
-/* 308 */ signature("", &[S29, S143, S198, S288], M17, ["", "", "", ""]),
-/* 309 */ signature("", &[S29, S143, S198, S288], M20, ["", "", "", ""]),
-/* 310 */ signature("", &[S29, S143, S215], M16, ["", "", "", ""]),
-/* 311 */ signature("", &[S30, S86, S132, S208, S289], M2, ["", "", "", ""]),
-/* 312 */ signature("", &[S30, S87, S132, S208, S289], M2, ["", "", "", ""]),
-/* 313 */ signature("", &[S30, S88, S132, S208, S289], M2, ["", "", "", ""]),
-/* 314 */ signature("", &[S30, S132, S208, S289], M20, ["", "", "", ""]),
-/* 315 */ signature("", &[S30, S132, S216], M16, ["", "", "", ""]),
-/* 316 */ signature("", &[S30, S144, S216], M16, ["", "", "", ""]),
-/* 317 */ signature("", &[S31, S86, S146, S218, S290], M3, ["", "", "", ""]),
-/* 318 */ signature("", &[S31, S87, S146, S218, S290], M3, ["", "", "", ""]),
-/* 319 */ signature("", &[S31, S88, S146, S218, S290], M3, ["", "", "", ""]),
-/* 320 */ signature("", &[S31, S145, S217, S322], M16, ["", "", "", ""]),
-/* 321 */ signature("", &[S31, S145, S254, S258], M16, ["", "", "", ""]),
-/* 322 */ signature("", &[S31, S146, S218], M114, ["", "", "", ""]),
-/* 323 */ signature("", &[S31, S146, S218, S290], M52, ["", "", "", ""]),
-/* 324 */ signature("", &[S31, S147, S208], M85, ["", "", "", ""]),
-/* 325 */ signature("", &[S31, S147, S219], M85, ["", "", "", ""]),
-/* 326 */ signature("", &[S31, S147, S219, S291], M21, ["", "", "", ""]),
-/* 327 */ signature("", &[S32, S110, S194], M99, ["013", "", "", ""]),
-/* 328 */ signature("", &[S32, S112, S196], M99, ["013", "", "", ""]),
-/* 329 */ signature("", &[S32, S120, S198], M16, ["", "", "", ""]),
-/* 330 */ signature("", &[S32, S132, S208], M16, ["", "", "", ""]),
-/* 331 */ signature("", &[S32, S136, S212], M98, ["", "", "", ""]),
-/* 332 */ signature("", &[S32, S148, S220], M97, ["01", "01", "01", "01"]),
-/* 333 */ signature("", &[S32, S148, S220, S292], M30, ["012", "012", "012", "012"]),
-/* 334 */ signature("", &[S32, S148, S220, S292], M47, ["012", "012", "", ""]),
-/* 335 */ signature("", &[S33, S118], M15, ["", "", "", ""]),
-/* 336 */ signature("", &[S33, S118], M167, ["03", "", "", ""]),
-/* 337 */ signature("", &[S33, S120, S212], M116, ["013", "", "", ""]),
-/* 338 */ signature("", &[S33, S136, S200, S278], M21, ["", "", "", ""]),
-/* 339 */ signature("", &[S33, S136, S212], M85, ["", "", "", ""]),
-/* 340 */ signature("", &[S33, S149, S221], M16, ["", "", "", ""]),
-/* 341 */ signature("", &[S33, S151, S221], M16, ["", "", "", ""]),
-/* 342 */ signature("", &[S33, S151, S221], M97, ["01", "01", "01", "01"]),
-/* 343 */ signature("", &[S33, S151, S221, S296], M30, ["012", "012", "012", "012"]),
-/* 344 */ signature("", &[S34, S154, S224, S293], M53, ["", "", "012", "012"]),
-/* 345 */ signature("", &[S34, S154, S226, S269], M57, ["", "", "01-", "01-"]),
-/* 346 */ signature("", &[S35, S120, S198], M134, ["", "", "", ""]),
-/* 347 */ signature("", &[S35, S126, S198], M134, ["", "", "", ""]),
-/* 348 */ signature("", &[S35, S130, S206, S294], M60, ["", "", "--2", "--2"]),
-/* 349 */ signature("", &[S35, S130, S207, S272], M82, ["", "", "", ""]),
-/* 350 */ signature("", &[S35, S131, S207, S294], M60, ["", "", "--2", "--2"]),
-/* 351 */ signature("", &[S35, S155, S225, S294], M53, ["", "", "012", "012"]),
-/* 352 */ signature("", &[S35, S155, S227, S269], M57, ["", "", "01-", "01-"]),
-/* 353 */ signature("", &[S35, S156, S227, S294], M60, ["", "", "012", "012"]),
-/* 354 */ signature("", &[S35, S156, S228, S269], M58, ["", "", "01-", "01-"]),
-/* 355 */ signature("", &[S36, S156, S227, S295], M54, ["012", "012", "012", "012"]),
-/* 356 */ signature("", &[S37, S127, S198], M134, ["", "", "", ""]),
-/* 357 */ signature("", &[S38, S129, S210], M16, ["", "", "", ""]),
-/* 358 */ signature("", &[S39, S120, S212], M116, ["013", "", "", ""]),
-/* 359 */ signature("", &[S39, S136, S200, S278], M21, ["", "", "", ""]),
-/* 360 */ signature("", &[S39, S136, S212], M85, ["", "", "", ""]),
-/* 361 */ signature("", &[S39, S158, S229], M97, ["01", "01", "01", "01"]),
-/* 362 */ signature("", &[S39, S158, S229, S300], M30, ["012", "012", "012", "012"]),
-/* 363 */ signature("", &[S40, S161, S232, S297], M53, ["", "", "012", "012"]),
-/* 364 */ signature("", &[S40, S161, S234, S269], M57, ["", "", "01-", "01-"]),
-/* 365 */ signature("", &[S41, S120, S198], M134, ["", "", "", ""]),
-/* 366 */ signature("", &[S41, S126, S198], M134, ["", "", "", ""]),
-/* 367 */ signature("", &[S41, S162, S233, S298], M53, ["", "", "012", "012"]),
-/* 368 */ signature("", &[S41, S162, S235, S269], M57, ["", "", "01-", "01-"]),
-/* 369 */ signature("", &[S41, S163, S235, S284], M60, ["", "", "012", "012"]),
-/* 370 */ signature("", &[S41, S163, S235, S298], M60, ["", "", "012", "012"]),
-/* 371 */ signature("", &[S41, S163, S236, S269], M58, ["", "", "01-", "01-"]),
-/* 372 */ signature("", &[S42, S163, S235, S299], M54, ["012", "012", "012", "012"]),
-/* 373 */ signature("", &[S43, S127, S198], M134, ["", "", "", ""]),
-/* 374 */ signature("", &[S43, S163, S236, S269], M58, ["", "", "01-", "01-"]),
-/* 375 */ signature("", &[S44, S129, S210], M16, ["", "", "", ""]),
-/* 376 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M252, ["", "", "", ""]),
-/* 377 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M253, ["", "", "", ""]),
-/* 378 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M296, ["", "", "", ""]),
-/* 379 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M297, ["", "", "", ""]),
-/* 380 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M301, ["", "", "", ""]),
-/* 381 */ signature("", &[S45, S324, S334, S343, S352, S361, S396], M302, ["", "", "", ""]),
-/* 382 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M247, ["", "", "", ""]),
-/* 383 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M250, ["", "", "", ""]),
-/* 384 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M251, ["", "", "", ""]),
-/* 385 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M288, ["", "", "", ""]),
-/* 386 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M289, ["", "", "", ""]),
-/* 387 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M292, ["", "", "", ""]),
-/* 388 */ signature("", &[S45, S324, S334, S343, S352, S361, S396, S397], M293, ["", "", "", ""]),
-/* 389 */ signature("", &[S45, S324, S395, S394], M276, ["", "", "", ""]),
-/* 390 */ signature("", &[S45, S324, S395, S394], M277, ["", "", "", ""]),
-/* 391 */ signature("", &[S45, S324, S395, S394], M278, ["", "", "", ""]),
-/* 392 */ signature("", &[S45, S324, S395, S394], M280, ["", "", "", ""]),
-/* 393 */ signature("", &[S45, S324, S395, S394], M281, ["", "", "", ""]),
-/* 394 */ signature("", &[S45, S324, S395, S394], M282, ["", "", "", ""]),
-/* 395 */ signature("", &[S45, S324, S395, S394], M285, ["", "", "", ""]),
-/* 396 */ signature("", &[S45, S324, S395, S394], M286, ["", "", "", ""]),
-/* 397 */ signature("", &[S45, S324, S396], M298, ["", "", "", ""]),
-/* 398 */ signature("", &[S45, S324, S396], M299, ["", "", "", ""]),
-/* 399 */ signature("", &[S45, S324, S396, S397], M290, ["", "", "", ""]),
-/* 400 */ signature("", &[S45, S324, S396, S397], M291, ["", "", "", ""]),
-/* 401 */ signature("", &[S45, S325, S335, S344, S353, S362, S396], M296, ["", "", "", ""]),
-/* 402 */ signature("", &[S45, S325, S335, S344, S353, S362, S396], M297, ["", "", "", ""]),
-/* 403 */ signature("", &[S45, S325, S335, S344, S353, S362, S396, S397], M288, ["", "", "", ""]),
-/* 404 */ signature("", &[S45, S325, S396, S397], M291, ["", "", "", ""]),
-/* 405 */ signature("", &[S45, S326, S336, S345, S354, S363, S396, S397], M288, ["", "", "", ""]),
-/* 406 */ signature("", &[S45, S326, S396, S397], M291, ["", "", "", ""]),
-/* 407 */ signature("", &[S45, S327, S337, S346, S355, S364, S396, S397], M288, ["", "", "", ""]),
-/* 408 */ signature("", &[S45, S327, S396, S397], M291, ["", "", "", ""]),
-/* 409 */ signature("", &[S45, S328, S338, S347, S356, S365, S396, S397], M288, ["", "", "", ""]),
-/* 410 */ signature("", &[S45, S329, S339, S348, S357, S366, S396, S397], M288, ["", "", "", ""]),
-/* 411 */ signature("", &[S46, S371, S324, S334, S343, S352, S361, S396], M297, ["", "", "", ""]),
-/* 412 */ signature("", &[S46, S371, S324, S334, S343, S352, S361, S396], M301, ["", "", "", ""]),
-/* 413 */ signature("", &[S46, S371, S324, S395, S394], M275, ["", "", "", ""]),
-/* 414 */ signature("", &[S46, S371, S324, S395, S394], M279, ["", "", "", ""]),
-/* 415 */ signature("", &[S46, S371, S324, S395, S394], M283, ["", "", "", ""]),
-/* 416 */ signature("", &[S46, S371, S324, S395, S394], M284, ["", "", "", ""]),
-/* 417 */ signature("", &[S46, S371, S324, S396], M298, ["", "", "", ""]),
-/* 418 */ signature("", &[S46, S372, S324, S334, S343, S352, S361, S396], M248, ["", "", "", ""]),
-/* 419 */ signature("", &[S46, S372, S324, S334, S343, S352, S361, S396], M297, ["", "", "", ""]),
-/* 420 */ signature("", &[S46, S372, S324, S395, S394], M275, ["", "", "", ""]),
-/* 421 */ signature("", &[S46, S372, S324, S395, S394], M279, ["", "", "", ""]),
-/* 422 */ signature("", &[S46, S372, S324, S395, S394], M284, ["", "", "", ""]),
-/* 423 */ signature("", &[S46, S372, S324, S396], M298, ["", "", "", ""]),
-/* 424 */ signature("", &[S47, S324, S395, S394], M277, ["", "", "", ""]),
-/* 425 */ signature("", &[S47, S324, S395, S394], M278, ["", "", "", ""]),
-/* 426 */ signature("", &[S47, S324, S395, S394], M281, ["", "", "", ""]),
-/* 427 */ signature("", &[S47, S324, S395, S394], M282, ["", "", "", ""]),
-/* 428 */ signature("", &[S47, S324, S395, S394], M285, ["", "", "", ""]),
-/* 429 */ signature("", &[S47, S324, S395, S394], M286, ["", "", "", ""]),
-/* 430 */ signature("", &[S48, S372, S324, S395, S394], M275, ["", "", "", ""]),
-/* 431 */ signature("", &[S48, S372, S324, S395, S394], M279, ["", "", "", ""]),
-/* 432 */ signature("", &[S48, S372, S324, S395, S394], M284, ["", "", "", ""]),
-/* 433 */ signature("", &[S48, S374, S324, S395, S394], M275, ["", "", "", ""]),
-/* 434 */ signature("", &[S48, S374, S324, S395, S394], M279, ["", "", "", ""]),
-/* 435 */ signature("", &[S48, S374, S324, S395, S394], M284, ["", "", "", ""]),
-/* 436 */ signature("", &[S49, S324, S395, S394], M277, ["", "", "", ""]),
-/* 437 */ signature("", &[S49, S324, S395, S394], M278, ["", "", "", ""]),
-/* 438 */ signature("", &[S49, S324, S395, S394], M281, ["", "", "", ""]),
-/* 439 */ signature("", &[S49, S324, S395, S394], M282, ["", "", "", ""]),
-/* 440 */ signature("", &[S49, S324, S395, S394], M285, ["", "", "", ""]),
-/* 441 */ signature("", &[S49, S324, S395, S394], M286, ["", "", "", ""]),
-/* 442 */ signature("", &[S50, S324, S334, S343, S352, S361, S395], M246, ["", "", "", ""]),
-/* 443 */ signature("", &[S50, S324, S334, S343, S352, S361, S396], M296, ["", "", "", ""]),
-/* 444 */ signature("", &[S50, S324, S334, S343, S352, S361, S396], M300, ["", "", "", ""]),
-/* 445 */ signature("", &[S50, S324, S334, S343, S352, S361, S396, S397], M247, ["", "", "", ""]),
-/* 446 */ signature("", &[S50, S324, S334, S343, S352, S361, S396, S397], M250, ["", "", "", ""]),
-/* 447 */ signature("", &[S50, S324, S334, S343, S352, S361, S396, S397], M251, ["", "", "", ""]),
-/* 448 */ signature("", &[S50, S324, S334, S343, S352, S361, S396, S397], M288, ["", "", "", ""]),
-/* 449 */ signature("", &[S50, S324, S334, S343, S352, S361, S396, S397], M293, ["", "", "", ""]),
-/* 450 */ signature("", &[S50, S324, S395, S394], M277, ["", "", "", ""]),
-/* 451 */ signature("", &[S50, S324, S395, S394], M278, ["", "", "", ""]),
-/* 452 */ signature("", &[S50, S324, S395, S394], M281, ["", "", "", ""]),
-/* 453 */ signature("", &[S50, S324, S395, S394], M282, ["", "", "", ""]),
-/* 454 */ signature("", &[S50, S324, S395, S394], M285, ["", "", "", ""]),
-/* 455 */ signature("", &[S50, S324, S395, S394], M286, ["", "", "", ""]),
-/* 456 */ signature("", &[S50, S324, S396, S397], M291, ["", "", "", ""]),
-/* 457 */ signature("", &[S50, S325, S335, S344, S353, S362, S395], M246, ["", "", "", ""]),
-/* 458 */ signature("", &[S50, S325, S335, S344, S353, S362, S396, S397], M288, ["", "", "", ""]),
-/* 459 */ signature("", &[S50, S325, S396, S397], M291, ["", "", "", ""]),
-/* 460 */ signature("", &[S50, S326, S336, S345, S354, S363, S396, S397], M288, ["", "", "", ""]),
-/* 461 */ signature("", &[S50, S326, S396, S397], M291, ["", "", "", ""]),
-/* 462 */ signature("", &[S50, S327, S337, S346, S355, S364, S396, S397], M288, ["", "", "", ""]),
-/* 463 */ signature("", &[S50, S327, S396, S397], M291, ["", "", "", ""]),
-/* 464 */ signature("", &[S50, S328, S338, S347, S356, S365, S396, S397], M288, ["", "", "", ""]),
-/* 465 */ signature("", &[S50, S330, S340, S349, S358, S367, S395], M303, ["", "", "", ""]),
-/* 466 */ signature("", &[S50, S330, S340, S349, S358, S367, S395], M304, ["", "", "", ""]),
-/* 467 */ signature("", &[S50, S331, S341, S350, S359, S368, S395], M303, ["", "", "", ""]),
-/* 468 */ signature("", &[S50, S331, S341, S350, S359, S368, S395], M304, ["", "", "", ""]),
-/* 469 */ signature("", &[S51, S325, S335, S344, S353, S362, S395], M245, ["", "", "", ""]),
-/* 470 */ signature("", &[S52, S120], M15, ["", "", "", ""]),
-/* 471 */ signature("", &[S52, S167], M15, ["", "", "", ""]),
-/* 472 */ signature("", &[S53, S168, S238, S302], M78, ["", "", "", ""]),
-/* 473 */ signature("", &[S54, S168, S238, S303], M78, ["", "", "", ""]),
-/* 474 */ signature("", &[S55, S168, S238, S304], M78, ["", "", "", ""]),
-/* 475 */ signature("", &[S56, S172, S242, S305], M78, ["", "", "", ""]),
-/* 476 */ signature("", &[S56, S175, S245, S305], M78, ["", "", "", ""]),
-/* 477 */ signature("", &[S56, S177, S248, S305], M78, ["", "", "", ""]),
-/* 478 */ signature("", &[S57, S172, S242, S306], M78, ["", "", "", ""]),
-/* 479 */ signature("", &[S57, S175, S245, S306], M78, ["", "", "", ""]),
-/* 480 */ signature("", &[S57, S177, S248, S306], M78, ["", "", "", ""]),
-/* 481 */ signature("", &[S58, S172, S242, S307], M78, ["", "", "", ""]),
-/* 482 */ signature("", &[S58, S175, S245, S307], M78, ["", "", "", ""]),
-/* 483 */ signature("", &[S58, S177, S248, S307], M78, ["", "", "", ""]),
-/* 484 */ signature("", &[S59], M223, ["", "", "", ""]),
-/* 485 */ signature("", &[S59, S324], M210, ["", "", "", ""]),
-/* 486 */ signature("", &[S59, S324, S369], M186, ["", "", "", ""]),
-/* 487 */ signature("", &[S59, S324, S369], M187, ["", "", "", ""]),
-/* 488 */ signature("", &[S59, S324, S369], M188, ["", "", "", ""]),
-/* 489 */ signature("", &[S59, S324, S370], M186, ["", "", "", ""]),
-/* 490 */ signature("", &[S59, S324, S370], M188, ["", "", "", ""]),
-/* 491 */ signature("", &[S59, S324, S376], M203, ["", "", "", ""]),
-/* 492 */ signature("", &[S59, S324, S376, S384], M197, ["", "", "", ""]),
-/* 493 */ signature("", &[S59, S325], M211, ["", "", "", ""]),
-/* 494 */ signature("", &[S60, S324, S376, S370], M180, ["", "", "", ""]),
-/* 495 */ signature("", &[S60, S324, S376, S370], M181, ["", "", "", ""]),
-/* 496 */ signature("", &[S60, S324, S377, S370], M181, ["", "", "", ""]),
-/* 497 */ signature("", &[S60, S325, S376], M204, ["", "", "", ""]),
-/* 498 */ signature("", &[S60, S325, S376], M205, ["", "", "", ""]),
-/* 499 */ signature("", &[S60, S325, S377], M204, ["", "", "", ""]),
-/* 500 */ signature("", &[S60, S325, S377], M205, ["", "", "", ""]),
-/* 501 */ signature("", &[S61, S324], M210, ["", "", "", ""]),
-/* 502 */ signature("", &[S61, S324], M217, ["", "", "", ""]),
-/* 503 */ signature("", &[S61, S324, S369], M186, ["", "", "", ""]),
-/* 504 */ signature("", &[S61, S324, S369], M187, ["", "", "", ""]),
-/* 505 */ signature("", &[S61, S324, S370], M186, ["", "", "", ""]),
-/* 506 */ signature("", &[S61, S324, S376, S384], M200, ["", "", "", ""]),
-/* 507 */ signature("", &[S61, S324, S377], M203, ["", "", "", ""]),
-/* 508 */ signature("", &[S61, S324, S377, S385], M197, ["", "", "", ""]),
-/* 509 */ signature("", &[S61, S325], M211, ["", "", "", ""]),
-/* 510 */ signature("", &[S62, S324, S377, S370], M180, ["", "", "", ""]),
-/* 511 */ signature("", &[S62, S324, S377, S370], M181, ["", "", "", ""]),
-/* 512 */ signature("", &[S62, S324, S379, S370], M181, ["", "", "", ""]),
-/* 513 */ signature("", &[S62, S325, S377], M204, ["", "", "", ""]),
-/* 514 */ signature("", &[S62, S325, S377], M205, ["", "", "", ""]),
-/* 515 */ signature("", &[S62, S325, S379], M204, ["", "", "", ""]),
-/* 516 */ signature("", &[S62, S325, S379], M205, ["", "", "", ""]),
-/* 517 */ signature("", &[S63, S324], M210, ["", "", "", ""]),
-/* 518 */ signature("", &[S63, S324, S369], M186, ["", "", "", ""]),
-/* 519 */ signature("", &[S63, S324, S369], M187, ["", "", "", ""]),
-/* 520 */ signature("", &[S63, S324, S370], M186, ["", "", "", ""]),
-/* 521 */ signature("", &[S63, S325], M211, ["", "", "", ""]),
-/* 522 */ signature("", &[S64, S324], M210, ["", "", "", ""]),
-/* 523 */ signature("", &[S64, S324], M217, ["", "", "", ""]),
-/* 524 */ signature("", &[S64, S324, S369], M186, ["", "", "", ""]),
-/* 525 */ signature("", &[S64, S324, S369], M187, ["", "", "", ""]),
-/* 526 */ signature("", &[S64, S324, S370], M186, ["", "", "", ""]),
-/* 527 */ signature("", &[S64, S324, S377, S385], M200, ["", "", "", ""]),
-/* 528 */ signature("", &[S64, S325], M211, ["", "", "", ""]),
-/* 529 */ signature("", &[S65, S168, S238, S308], M77, ["", "", "", ""]),
-/* 530 */ signature("", &[S65, S169, S239, S308], M77, ["", "", "", ""]),
-/* 531 */ signature("", &[S65, S169, S240, S269], M79, ["", "", "", ""]),
-/* 532 */ signature("", &[S65, S170, S240, S308], M77, ["", "", "", ""]),
-/* 533 */ signature("", &[S65, S170, S241, S269], M79, ["", "", "", ""]),
-/* 534 */ signature("", &[S66, S168, S238, S309], M77, ["", "", "", ""]),
-/* 535 */ signature("", &[S66, S169, S239, S309], M77, ["", "", "", ""]),
-/* 536 */ signature("", &[S66, S169, S240, S269], M79, ["", "", "", ""]),
-/* 537 */ signature("", &[S66, S170, S240, S309], M77, ["", "", "", ""]),
-/* 538 */ signature("", &[S66, S170, S241, S269], M79, ["", "", "", ""]),
-/* 539 */ signature("", &[S67, S168, S238, S310], M77, ["", "", "", ""]),
-/* 540 */ signature("", &[S68, S169, S239, S311], M77, ["", "", "", ""]),
-/* 541 */ signature("", &[S68, S169, S240, S269], M79, ["", "", "", ""]),
-/* 542 */ signature("", &[S68, S170, S241, S269], M79, ["", "", "", ""]),
-/* 543 */ signature("", &[S68, S171, S241, S311], M80, ["", "", "", ""]),
-/* 544 */ signature("", &[S68, S171, S241, S311, S398, S400], M19, ["01-", "01-", "", ""]),
-/* 545 */ signature("", &[S68, S172, S242, S311], M77, ["", "", "", ""]),
-/* 546 */ signature("", &[S68, S173, S243, S311], M77, ["", "", "", ""]),
-/* 547 */ signature("", &[S68, S175, S245, S311], M77, ["", "", "", ""]),
-/* 548 */ signature("", &[S68, S175, S246, S269], M79, ["", "", "", ""]),
-/* 549 */ signature("", &[S68, S176, S246, S311], M77, ["", "", "", ""]),
-/* 550 */ signature("", &[S68, S176, S247, S269], M79, ["", "", "", ""]),
-/* 551 */ signature("", &[S68, S177, S248, S311], M77, ["", "", "", ""]),
-/* 552 */ signature("", &[S68, S178, S249, S311], M77, ["", "", "", ""]),
-/* 553 */ signature("", &[S68, S178, S250, S269], M79, ["", "", "", ""]),
-/* 554 */ signature("", &[S68, S179, S250, S311], M77, ["", "", "", ""]),
-/* 555 */ signature("", &[S68, S179, S251, S269], M79, ["", "", "", ""]),
-/* 556 */ signature("", &[S69, S169, S239, S312], M77, ["", "", "", ""]),
-/* 557 */ signature("", &[S69, S169, S240, S269], M79, ["", "", "", ""]),
-/* 558 */ signature("", &[S69, S170, S241, S269], M79, ["", "", "", ""]),
-/* 559 */ signature("", &[S69, S171, S241, S312], M80, ["", "", "", ""]),
-/* 560 */ signature("", &[S69, S171, S241, S312, S398, S400], M19, ["01-", "01-", "", ""]),
-/* 561 */ signature("", &[S69, S172, S242, S312], M77, ["", "", "", ""]),
-/* 562 */ signature("", &[S69, S173, S243, S312], M77, ["", "", "", ""]),
-/* 563 */ signature("", &[S69, S175, S245, S312], M77, ["", "", "", ""]),
-/* 564 */ signature("", &[S69, S175, S246, S269], M79, ["", "", "", ""]),
-/* 565 */ signature("", &[S69, S176, S246, S312], M77, ["", "", "", ""]),
-/* 566 */ signature("", &[S69, S176, S247, S269], M79, ["", "", "", ""]),
-/* 567 */ signature("", &[S69, S177, S248, S312], M77, ["", "", "", ""]),
-/* 568 */ signature("", &[S69, S178, S249, S312], M77, ["", "", "", ""]),
-/* 569 */ signature("", &[S69, S178, S250, S269], M79, ["", "", "", ""]),
-/* 570 */ signature("", &[S69, S179, S250, S312], M77, ["", "", "", ""]),
-/* 571 */ signature("", &[S69, S179, S251, S269], M79, ["", "", "", ""]),
-/* 572 */ signature("", &[S70, S172, S242, S313], M77, ["", "", "", ""]),
-/* 573 */ signature("", &[S70, S175, S245, S313], M77, ["", "", "", ""]),
-/* 574 */ signature("", &[S70, S177, S248, S313], M77, ["", "", "", ""]),
-/* 575 */ signature("", &[S70, S178, S249, S313], M77, ["", "", "", ""]),
-/* 576 */ signature("", &[S71, S174, S244, S314], M77, ["", "", "", ""]),
-/* 577 */ signature("", &[S72, S174, S244, S315], M77, ["", "", "", ""]),
-/* 578 */ signature("", &[S73, S324, S395, S394], M271, ["", "", "", ""]),
-/* 579 */ signature("", &[S73, S324, S395, S394], M272, ["", "", "", ""]),
-/* 580 */ signature("", &[S73, S324, S395, S394], M273, ["", "", "", ""]),
-/* 581 */ signature("", &[S73, S324, S396], M294, ["", "", "", ""]),
-/* 582 */ signature("", &[S73, S324, S396], M295, ["", "", "", ""]),
-/* 583 */ signature("", &[S73, S324, S396, S397], M287, ["", "", "", ""]),
-/* 584 */ signature("", &[S74, S376, S324, S395, S394], M271, ["", "", "", ""]),
-/* 585 */ signature("", &[S74, S376, S324, S395, S394], M274, ["", "", "", ""]),
-/* 586 */ signature("", &[S74, S376, S324, S396], M294, ["", "", "", ""]),
-/* 587 */ signature("", &[S74, S377, S324, S395, S394], M271, ["", "", "", ""]),
-/* 588 */ signature("", &[S74, S377, S324, S396], M294, ["", "", "", ""]),
-/* 589 */ signature("", &[S75, S324, S395, S394], M271, ["", "", "", ""]),
-/* 590 */ signature("", &[S75, S324, S395, S394], M273, ["", "", "", ""]),
-/* 591 */ signature("", &[S76, S377, S324, S395, S394], M271, ["", "", "", ""]),
-/* 592 */ signature("", &[S76, S377, S324, S395, S394], M274, ["", "", "", ""]),
-/* 593 */ signature("", &[S76, S379, S324, S395, S394], M271, ["", "", "", ""]),
-/* 594 */ signature("", &[S77, S324, S395, S394], M271, ["", "", "", ""]),
-/* 595 */ signature("", &[S77, S324, S395, S394], M272, ["", "", "", ""]),
-/* 596 */ signature("", &[S77, S324, S395, S394], M273, ["", "", "", ""]),
-/* 597 */ signature("", &[S78, S324, S395, S394], M271, ["", "", "", ""]),
-/* 598 */ signature("", &[S78, S324, S395, S394], M272, ["", "", "", ""]),
-/* 599 */ signature("", &[S78, S324, S395, S394], M273, ["", "", "", ""]),
-/* 600 */ signature("", &[S79, S109, S193], M231, ["", "", "", ""]),
-/* 601 */ signature("", &[S79, S113], M230, ["", "", "", ""]),
-/* 602 */ signature("", &[S79, S134], M230, ["", "", "", ""]),
-/* 603 */ signature("", &[S80], M230, ["", "", "", ""]),
-/* 604 */ signature("", &[S80], M235, ["", "", "", ""]),
-/* 605 */ signature("", &[S80, S120], M230, ["", "", "", ""]),
-/* 606 */ signature("", &[S80, S120, S198], M231, ["", "", "", ""]),
-/* 607 */ signature("", &[S80, S134], M230, ["", "", "", ""]),
-/* 608 */ signature("", &[S81], M235, ["", "", "", ""]),
-/* 609 */ signature("", &[S81, S120], M230, ["", "", "", ""]),
-/* 610 */ signature("", &[S81, S132], M230, ["", "", "", ""]),
-/* 611 */ signature("", &[S81, S132, S208], M231, ["", "", "", ""]),
-/* 612 */ signature("", &[S81, S134], M230, ["", "", "", ""]),
-/* 613 */ signature("", &[S81, S143], M230, ["", "", "", ""]),
-/* 614 */ signature("", &[S81, S144], M230, ["", "", "", ""]),
-/* 615 */ signature("", &[S82, S113], M230, ["", "", "", ""]),
-/* 616 */ signature("", &[S82, S120], M230, ["", "", "", ""]),
-/* 617 */ signature("", &[S82, S132], M230, ["", "", "", ""]),
-/* 618 */ signature("", &[S82, S134], M230, ["", "", "", ""]),
-/* 619 */ signature("", &[S82, S134, S210], M231, ["", "", "", ""]),
-/* 620 */ signature("", &[S82, S134, S210, S321], M231, ["", "", "", ""]),
-/* 621 */ signature("", &[S82, S134, S253, S257], M231, ["", "", "", ""]),
-/* 622 */ signature("", &[S83], M229, ["", "", "", ""]),
-/* 623 */ signature("", &[S83], M230, ["", "", "", ""]),
-/* 624 */ signature("", &[S83], M235, ["", "", "", ""]),
-/* 625 */ signature("", &[S83, S120], M230, ["", "", "", ""]),
-/* 626 */ signature("", &[S83, S120, S198], M231, ["", "", "", ""]),
-/* 627 */ signature("", &[S83, S143], M230, ["", "", "", ""]),
-/* 628 */ signature("", &[S83, S143, S198], M231, ["", "", "", ""]),
-/* 629 */ signature("", &[S83, S143, S215], M231, ["", "", "", ""]),
-/* 630 */ signature("", &[S84], M229, ["", "", "", ""]),
-/* 631 */ signature("", &[S84], M235, ["", "", "", ""]),
-/* 632 */ signature("", &[S84, S144], M230, ["", "", "", ""]),
-/* 633 */ signature("", &[S84, S144, S208], M231, ["", "", "", ""]),
-/* 634 */ signature("", &[S85, S134, S210], M231, ["", "", "", ""]),
-/* 635 */ signature("", &[S89, S110], M137, ["", "", "", ""]),
-/* 636 */ signature("", &[S90, S120], M15, ["", "", "", ""]),
-/* 637 */ signature("", &[S90, S120, S198], M16, ["", "", "", ""]),
-/* 638 */ signature("", &[S91, S136], M137, ["", "", "", ""]),
-/* 639 */ signature("", &[S95, S103, S183], M242, ["", "", "", ""]),
-/* 640 */ signature("", &[S95, S103, S183], M243, ["", "", "", ""]),
-/* 641 */ signature("", &[S95, S107, S189], M242, ["", "", "", ""]),
-/* 642 */ signature("", &[S95, S107, S189], M243, ["", "", "", ""]),
-/* 643 */ signature("", &[S95, S111, S183], M243, ["", "", "", ""]),
-/* 644 */ signature("", &[S95, S111, S195], M243, ["", "", "", ""]),
-/* 645 */ signature("", &[S95, S112, S184], M240, ["", "", "", ""]),
-/* 646 */ signature("", &[S95, S112, S196], M240, ["", "", "", ""]),
-/* 647 */ signature("", &[S95, S120, S198], M242, ["", "", "", ""]),
-/* 648 */ signature("", &[S95, S120, S198], M243, ["", "", "", ""]),
-/* 649 */ signature("", &[S95, S132, S208], M242, ["", "", "", ""]),
-/* 650 */ signature("", &[S95, S132, S208], M243, ["", "", "", ""]),
-/* 651 */ signature("", &[S95, S134, S198], M243, ["", "", "", ""]),
-/* 652 */ signature("", &[S95, S134, S210], M243, ["", "", "", ""]),
-/* 653 */ signature("", &[S95, S136, S198], M240, ["", "", "", ""]),
-/* 654 */ signature("", &[S95, S136, S212], M240, ["", "", "", ""]),
-/* 655 */ signature("", &[S96, S103, S183], M242, ["", "", "", ""]),
-/* 656 */ signature("", &[S96, S103, S183], M243, ["", "", "", ""]),
-/* 657 */ signature("", &[S96, S107, S189], M242, ["", "", "", ""]),
-/* 658 */ signature("", &[S96, S107, S189], M243, ["", "", "", ""]),
-/* 659 */ signature("", &[S96, S111, S183], M243, ["", "", "", ""]),
-/* 660 */ signature("", &[S96, S111, S195], M243, ["", "", "", ""]),
-/* 661 */ signature("", &[S96, S112, S184], M240, ["", "", "", ""]),
-/* 662 */ signature("", &[S96, S112, S196], M240, ["", "", "", ""]),
-/* 663 */ signature("", &[S96, S120, S198], M242, ["", "", "", ""]),
-/* 664 */ signature("", &[S96, S120, S198], M243, ["", "", "", ""]),
-/* 665 */ signature("", &[S96, S132, S208], M242, ["", "", "", ""]),
-/* 666 */ signature("", &[S96, S132, S208], M243, ["", "", "", ""]),
-/* 667 */ signature("", &[S96, S134, S198], M243, ["", "", "", ""]),
-/* 668 */ signature("", &[S96, S134, S210], M243, ["", "", "", ""]),
-/* 669 */ signature("", &[S96, S136, S198], M240, ["", "", "", ""]),
-/* 670 */ signature("", &[S96, S136, S212], M240, ["", "", "", ""]),
-/* 671 */ signature("", &[S98], M235, ["", "", "", ""]),
-/* 672 */ signature("", &[S99], M235, ["", "", "", ""]),
-/* 673 */ signature("", &[S100], M235, ["", "", "", ""]),
-/* 674 */ signature("", &[S103, S183], M242, ["", "", "", ""]),
-/* 675 */ signature("", &[S103, S183], M243, ["", "", "", ""]),
-/* 676 */ signature("", &[S107, S189], M242, ["", "", "", ""]),
-/* 677 */ signature("", &[S107, S189], M243, ["", "", "", ""]),
-/* 678 */ signature("", &[S108, S192], M237, ["", "", "", ""]),
-/* 679 */ signature("", &[S111, S183], M243, ["", "", "", ""]),
-/* 680 */ signature("", &[S111, S195], M243, ["", "", "", ""]),
-/* 681 */ signature("", &[S112, S184], M240, ["", "", "", ""]),
-/* 682 */ signature("", &[S112, S196], M240, ["", "", "", ""]),
-/* 683 */ signature("", &[S120], M236, ["", "", "", ""]),
-/* 684 */ signature("", &[S120], M237, ["", "", "", ""]),
-/* 685 */ signature("", &[S120, S198], M237, ["", "", "", ""]),
-/* 686 */ signature("", &[S120, S198], M241, ["01", "01", "", ""]),
-/* 687 */ signature("", &[S120, S198], M242, ["", "", "", ""]),
-/* 688 */ signature("", &[S120, S198], M243, ["", "", "", ""]),
-/* 689 */ signature("", &[S120, S198], M244, ["", "", "", ""]),
-/* 690 */ signature("", &[S120, S198, S269, S323], M238, ["", "", "", ""]),
-/* 691 */ signature("", &[S120, S198, S269, S323], M239, ["", "", "", ""]),
-/* 692 */ signature("", &[S132, S208], M237, ["", "", "", ""]),
-/* 693 */ signature("", &[S132, S208], M242, ["", "", "", ""]),
-/* 694 */ signature("", &[S132, S208], M243, ["", "", "", ""]),
-/* 695 */ signature("", &[S134, S198], M243, ["", "", "", ""]),
-/* 696 */ signature("", &[S134, S210], M237, ["", "", "", ""]),
-/* 697 */ signature("", &[S134, S210], M243, ["", "", "", ""]),
-/* 698 */ signature("", &[S136, S198], M240, ["", "", "", ""]),
-/* 699 */ signature("", &[S136, S212], M240, ["", "", "", ""]),
-/* 700 */ signature("", &[S143], M236, ["", "", "", ""]),
-/* 701 */ signature("", &[S143, S198], M237, ["", "", "", ""]),
-/* 702 */ signature("", &[S143, S215], M237, ["", "", "", ""]),
-/* 703 */ signature("", &[S143, S215], M244, ["", "", "", ""]),
-/* 704 */ signature("", &[S144], M236, ["", "", "", ""]),
-/* 705 */ signature("", &[S180], M332, ["", "", "", ""]),
-/* 706 */ signature("", &[S324], M312, ["", "", "", ""]),
-/* 707 */ signature("", &[S324], M314, ["", "", "", ""]),
-/* 708 */ signature("", &[S324, S369], M263, ["", "", "", ""]),
-/* 709 */ signature("", &[S324, S370], M262, ["", "", "", ""]),
-/* 710 */ signature("", &[S324, S370], M264, ["", "", "", ""]),
-/* 711 */ signature("", &[S324, S371], M305, ["", "", "", ""]),
-/* 712 */ signature("", &[S324, S371], M311, ["", "", "", ""]),
-/* 713 */ signature("", &[S324, S371, S369], M256, ["", "", "", ""]),
-/* 714 */ signature("", &[S324, S371, S369], M257, ["", "", "", ""]),
-/* 715 */ signature("", &[S324, S371, S369], M258, ["", "", "", ""]),
-/* 716 */ signature("", &[S324, S371, S369], M261, ["", "", "", ""]),
-/* 717 */ signature("", &[S324, S371, S370], M256, ["", "", "", ""]),
-/* 718 */ signature("", &[S324, S371, S370], M257, ["", "", "", ""]),
-/* 719 */ signature("", &[S324, S371, S370], M259, ["", "", "", ""]),
-/* 720 */ signature("", &[S324, S371, S370], M260, ["", "", "", ""]),
-/* 721 */ signature("", &[S324, S371, S380], M265, ["", "", "", ""]),
-/* 722 */ signature("", &[S324, S371, S380], M267, ["", "", "", ""]),
-/* 723 */ signature("", &[S324, S371, S380], M268, ["", "", "", ""]),
-/* 724 */ signature("", &[S324, S371, S380], M270, ["", "", "", ""]),
-/* 725 */ signature("", &[S324, S372], M305, ["", "", "", ""]),
-/* 726 */ signature("", &[S324, S372], M311, ["", "", "", ""]),
-/* 727 */ signature("", &[S324, S372, S369], M256, ["", "", "", ""]),
-/* 728 */ signature("", &[S324, S372, S369], M257, ["", "", "", ""]),
-/* 729 */ signature("", &[S324, S372, S369], M258, ["", "", "", ""]),
-/* 730 */ signature("", &[S324, S372, S369], M261, ["", "", "", ""]),
-/* 731 */ signature("", &[S324, S372, S370], M256, ["", "", "", ""]),
-/* 732 */ signature("", &[S324, S372, S370], M257, ["", "", "", ""]),
-/* 733 */ signature("", &[S324, S372, S370], M260, ["", "", "", ""]),
-/* 734 */ signature("", &[S324, S372, S381], M265, ["", "", "", ""]),
-/* 735 */ signature("", &[S324, S372, S381], M267, ["", "", "", ""]),
-/* 736 */ signature("", &[S324, S372, S381], M268, ["", "", "", ""]),
-/* 737 */ signature("", &[S324, S372, S381], M270, ["", "", "", ""]),
-/* 738 */ signature("", &[S324, S373], M305, ["", "", "", ""]),
-/* 739 */ signature("", &[S324, S373], M311, ["", "", "", ""]),
-/* 740 */ signature("", &[S324, S373, S369], M256, ["", "", "", ""]),
-/* 741 */ signature("", &[S324, S373, S369], M257, ["", "", "", ""]),
-/* 742 */ signature("", &[S324, S373, S369], M258, ["", "", "", ""]),
-/* 743 */ signature("", &[S324, S373, S369], M261, ["", "", "", ""]),
-/* 744 */ signature("", &[S324, S373, S370], M256, ["", "", "", ""]),
-/* 745 */ signature("", &[S324, S373, S370], M257, ["", "", "", ""]),
-/* 746 */ signature("", &[S324, S373, S370], M260, ["", "", "", ""]),
-/* 747 */ signature("", &[S324, S374], M305, ["", "", "", ""]),
-/* 748 */ signature("", &[S324, S374], M311, ["", "", "", ""]),
-/* 749 */ signature("", &[S324, S374, S369], M256, ["", "", "", ""]),
-/* 750 */ signature("", &[S324, S374, S369], M257, ["", "", "", ""]),
-/* 751 */ signature("", &[S324, S374, S369], M258, ["", "", "", ""]),
-/* 752 */ signature("", &[S324, S374, S369], M261, ["", "", "", ""]),
-/* 753 */ signature("", &[S324, S374, S370], M256, ["", "", "", ""]),
-/* 754 */ signature("", &[S324, S374, S370], M257, ["", "", "", ""]),
-/* 755 */ signature("", &[S324, S374, S370], M260, ["", "", "", ""]),
-/* 756 */ signature("", &[S324, S375, S369], M261, ["", "", "", ""]),
-/* 757 */ signature("", &[S324, S375, S370], M260, ["", "", "", ""]),
-/* 758 */ signature("", &[S324, S376], M306, ["", "", "", ""]),
-/* 759 */ signature("", &[S324, S376, S369], M254, ["", "", "", ""]),
-/* 760 */ signature("", &[S324, S376, S369], M255, ["", "", "", ""]),
-/* 761 */ signature("", &[S324, S376, S370], M254, ["", "", "", ""]),
-/* 762 */ signature("", &[S324, S376, S384], M266, ["", "", "", ""]),
-/* 763 */ signature("", &[S324, S376, S384], M269, ["", "", "", ""]),
-/* 764 */ signature("", &[S324, S377], M306, ["", "", "", ""]),
-/* 765 */ signature("", &[S324, S377, S369], M254, ["", "", "", ""]),
-/* 766 */ signature("", &[S324, S377, S369], M255, ["", "", "", ""]),
-/* 767 */ signature("", &[S324, S377, S370], M254, ["", "", "", ""]),
-/* 768 */ signature("", &[S324, S377, S385], M266, ["", "", "", ""]),
-/* 769 */ signature("", &[S324, S377, S385], M269, ["", "", "", ""]),
-/* 770 */ signature("", &[S324, S378], M306, ["", "", "", ""]),
-/* 771 */ signature("", &[S324, S378, S369], M254, ["", "", "", ""]),
-/* 772 */ signature("", &[S324, S378, S369], M255, ["", "", "", ""]),
-/* 773 */ signature("", &[S324, S378, S370], M254, ["", "", "", ""]),
-/* 774 */ signature("", &[S324, S379], M306, ["", "", "", ""]),
-/* 775 */ signature("", &[S324, S379, S369], M254, ["", "", "", ""]),
-/* 776 */ signature("", &[S324, S379, S369], M255, ["", "", "", ""]),
-/* 777 */ signature("", &[S324, S379, S370], M254, ["", "", "", ""]),
-/* 778 */ signature("", &[S325, S371], M308, ["", "", "", ""]),
-/* 779 */ signature("", &[S325, S371], M309, ["", "", "", ""]),
-/* 780 */ signature("", &[S325, S371], M310, ["", "", "", ""]),
-/* 781 */ signature("", &[S325, S372], M308, ["", "", "", ""]),
-/* 782 */ signature("", &[S325, S372], M309, ["", "", "", ""]),
-/* 783 */ signature("", &[S325, S372], M310, ["", "", "", ""]),
-/* 784 */ signature("", &[S325, S373], M308, ["", "", "", ""]),
-/* 785 */ signature("", &[S325, S373], M309, ["", "", "", ""]),
-/* 786 */ signature("", &[S325, S373], M310, ["", "", "", ""]),
-/* 787 */ signature("", &[S325, S374], M308, ["", "", "", ""]),
-/* 788 */ signature("", &[S325, S374], M309, ["", "", "", ""]),
-/* 789 */ signature("", &[S325, S374], M310, ["", "", "", ""]),
-/* 790 */ signature("", &[S325, S376], M307, ["", "", "", ""]),
-/* 791 */ signature("", &[S325, S377], M307, ["", "", "", ""]),
-/* 792 */ signature("", &[S325, S378], M307, ["", "", "", ""]),
-/* 793 */ signature("", &[S325, S379], M307, ["", "", "", ""]),
-/* 794 */ signature("", &[S332, S342, S351, S360], M249, ["", "", "", ""]),
-/* 795 */ signature("", &[S333], M313, ["", "", "", ""]),
-/* 796 */ signature("", &[S370], M317, ["", "", "", ""]),
-/* 797 */ signature("", &[S371], M318, ["", "", "", ""]),
-/* 798 */ signature("", &[S371], M320, ["", "", "", ""]),
-/* 799 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M252, ["", "", "", ""]),
-/* 800 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M253, ["", "", "", ""]),
-/* 801 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M296, ["", "", "", ""]),
-/* 802 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M297, ["", "", "", ""]),
-/* 803 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M301, ["", "", "", ""]),
-/* 804 */ signature("", &[S371, S324, S334, S343, S352, S361, S396], M302, ["", "", "", ""]),
-/* 805 */ signature("", &[S371, S324, S395, S394], M277, ["", "", "", ""]),
-/* 806 */ signature("", &[S371, S324, S395, S394], M278, ["", "", "", ""]),
-/* 807 */ signature("", &[S371, S324, S395, S394], M281, ["", "", "", ""]),
-/* 808 */ signature("", &[S371, S324, S395, S394], M282, ["", "", "", ""]),
-/* 809 */ signature("", &[S371, S324, S395, S394], M285, ["", "", "", ""]),
-/* 810 */ signature("", &[S371, S324, S395, S394], M286, ["", "", "", ""]),
-/* 811 */ signature("", &[S371, S324, S396], M298, ["", "", "", ""]),
-/* 812 */ signature("", &[S371, S324, S396], M299, ["", "", "", ""]),
-/* 813 */ signature("", &[S371, S325, S335, S344, S353, S362, S396], M296, ["", "", "", ""]),
-/* 814 */ signature("", &[S371, S325, S335, S344, S353, S362, S396], M297, ["", "", "", ""]),
-/* 815 */ signature("", &[S371, S370], M315, ["", "", "", ""]),
-/* 816 */ signature("", &[S371, S370], M316, ["", "", "", ""]),
-/* 817 */ signature("", &[S372, S324, S395, S394], M277, ["", "", "", ""]),
-/* 818 */ signature("", &[S372, S324, S395, S394], M278, ["", "", "", ""]),
-/* 819 */ signature("", &[S372, S324, S395, S394], M281, ["", "", "", ""]),
-/* 820 */ signature("", &[S372, S324, S395, S394], M282, ["", "", "", ""]),
-/* 821 */ signature("", &[S372, S324, S395, S394], M285, ["", "", "", ""]),
-/* 822 */ signature("", &[S372, S324, S395, S394], M286, ["", "", "", ""]),
-/* 823 */ signature("", &[S373, S324, S395, S394], M277, ["", "", "", ""]),
-/* 824 */ signature("", &[S373, S324, S395, S394], M278, ["", "", "", ""]),
-/* 825 */ signature("", &[S373, S324, S395, S394], M281, ["", "", "", ""]),
-/* 826 */ signature("", &[S373, S324, S395, S394], M282, ["", "", "", ""]),
-/* 827 */ signature("", &[S373, S324, S395, S394], M285, ["", "", "", ""]),
-/* 828 */ signature("", &[S373, S324, S395, S394], M286, ["", "", "", ""]),
-/* 829 */ signature("", &[S374, S324, S395, S394], M277, ["", "", "", ""]),
-/* 830 */ signature("", &[S374, S324, S395, S394], M278, ["", "", "", ""]),
-/* 831 */ signature("", &[S374, S324, S395, S394], M281, ["", "", "", ""]),
-/* 832 */ signature("", &[S374, S324, S395, S394], M282, ["", "", "", ""]),
-/* 833 */ signature("", &[S374, S324, S395, S394], M285, ["", "", "", ""]),
-/* 834 */ signature("", &[S374, S324, S395, S394], M286, ["", "", "", ""]),
-/* 835 */ signature("", &[S376], M319, ["", "", "", ""]),
-/* 836 */ signature("", &[S376, S324, S395, S394], M271, ["", "", "", ""]),
-/* 837 */ signature("", &[S376, S324, S395, S394], M273, ["", "", "", ""]),
-/* 838 */ signature("", &[S376, S324, S396], M294, ["", "", "", ""]),
-/* 839 */ signature("", &[S376, S324, S396], M295, ["", "", "", ""]),
-/* 840 */ signature("", &[S377, S324, S395, S394], M271, ["", "", "", ""]),
-/* 841 */ signature("", &[S377, S324, S395, S394], M273, ["", "", "", ""]),
-/* 842 */ signature("", &[S378, S324, S395, S394], M271, ["", "", "", ""]),
-/* 843 */ signature("", &[S378, S324, S395, S394], M273, ["", "", "", ""]),
-/* 844 */ signature("", &[S379, S324, S395, S394], M271, ["", "", "", ""]),
-/* 845 */ signature("", &[S379, S324, S395, S394], M273, ["", "", "", ""]),
-/* 846 */ signature("", &[S386], M321, ["", "", "", ""]),
-/* 847 */ signature("", &[S386, S392, S394], M323, ["", "", "", ""]),
-/* 848 */ signature("", &[S386, S392, S394], M324, ["", "", "", ""]),
-/* 849 */ signature("", &[S386, S392, S394], M325, ["", "", "", ""]),
-/* 850 */ signature("", &[S386, S393, S394], M323, ["", "", "", ""]),
-/* 851 */ signature("", &[S386, S393, S394], M324, ["", "", "", ""]),
-/* 852 */ signature("", &[S386, S393, S394], M325, ["", "", "", ""]),
-/* 853 */ signature("", &[S387], M321, ["", "", "", ""]),
-/* 854 */ signature("", &[S387, S392, S394], M323, ["", "", "", ""]),
-/* 855 */ signature("", &[S387, S392, S394], M324, ["", "", "", ""]),
-/* 856 */ signature("", &[S387, S392, S394], M325, ["", "", "", ""]),
-/* 857 */ signature("", &[S387, S393, S394], M323, ["", "", "", ""]),
-/* 858 */ signature("", &[S387, S393, S394], M324, ["", "", "", ""]),
-/* 859 */ signature("", &[S387, S393, S394], M325, ["", "", "", ""]),
-/* 860 */ signature("", &[S388, S392, S394], M325, ["", "", "", ""]),
-/* 861 */ signature("", &[S388, S393, S394], M325, ["", "", "", ""]),
-/* 862 */ signature("", &[S389, S392, S394], M323, ["", "", "", ""]),
-/* 863 */ signature("", &[S389, S392, S394], M324, ["", "", "", ""]),
-/* 864 */ signature("", &[S389, S392, S394], M325, ["", "", "", ""]),
-/* 865 */ signature("", &[S389, S393, S394], M323, ["", "", "", ""]),
-/* 866 */ signature("", &[S389, S393, S394], M324, ["", "", "", ""]),
-/* 867 */ signature("", &[S389, S393, S394], M325, ["", "", "", ""]),
-/* 868 */ signature("", &[S390, S392, S394], M323, ["", "", "", ""]),
-/* 869 */ signature("", &[S390, S392, S394], M324, ["", "", "", ""]),
-/* 870 */ signature("", &[S390, S392, S394], M325, ["", "", "", ""]),
-/* 871 */ signature("", &[S390, S393, S394], M323, ["", "", "", ""]),
-/* 872 */ signature("", &[S390, S393, S394], M324, ["", "", "", ""]),
-/* 873 */ signature("", &[S390, S393, S394], M325, ["", "", "", ""]),
-/* 874 */ signature("", &[S391, S392, S394], M323, ["", "", "", ""]),
-/* 875 */ signature("", &[S391, S392, S394], M324, ["", "", "", ""]),
-/* 876 */ signature("", &[S391, S392, S394], M325, ["", "", "", ""]),
-/* 877 */ signature("", &[S391, S393, S394], M323, ["", "", "", ""]),
-/* 878 */ signature("", &[S391, S393, S394], M324, ["", "", "", ""]),
-/* 879 */ signature("", &[S391, S393, S394], M325, ["", "", "", ""]),
-/* 880 */ signature("", &[S392, S394], M322, ["", "", "", ""]),
-/* 881 */ signature("", &[S392, S394], M326, ["", "", "", ""]),
-/* 882 */ signature("", &[S392, S394], M328, ["", "", "", ""]),
-/* 883 */ signature("", &[S392, S394], M329, ["", "", "", ""]),
-/* 884 */ signature("", &[S393, S394], M322, ["", "", "", ""]),
-/* 885 */ signature("", &[S393, S394], M326, ["", "", "", ""]),
-/* 886 */ signature("", &[S394], M327, ["", "", "", ""]),
-/* 887 */ signature("", &[S395, S394], M330, ["", "", "", ""]),
-/* 888 */ signature("", &[S395, S394], M331, ["", "", "", ""]),
-/* 889 */ signature("_dpp", &[S1, S101, S181], M131, ["", "", "", ""]),
-/* 890 */ signature("_dpp", &[S1, S109], M176, ["", "", "", ""]),
-/* 891 */ signature("_dpp", &[S1, S110], M165, ["", "", "", ""]),
-/* 892 */ signature("_dpp", &[S1, S110], M166, ["", "", "", ""]),
-/* 893 */ signature("_dpp", &[S2, S103], M174, ["", "", "", ""]),
-/* 894 */ signature("_dpp", &[S2, S103], M176, ["", "", "", ""]),
-/* 895 */ signature("_dpp", &[S2, S111], M176, ["", "", "", ""]),
-/* 896 */ signature("_dpp", &[S2, S112], M166, ["", "", "", ""]),
-/* 897 */ signature("_dpp", &[S3, S105, S187], M131, ["", "", "", ""]),
-/* 898 */ signature("_dpp", &[S3, S109], M176, ["", "", "", ""]),
-/* 899 */ signature("_dpp", &[S3, S110], M165, ["", "", "", ""]),
-/* 900 */ signature("_dpp", &[S3, S110], M166, ["", "", "", ""]),
-/* 901 */ signature("_dpp", &[S4, S111], M176, ["", "", "", ""]),
-/* 902 */ signature("_dpp", &[S4, S112], M166, ["", "", "", ""]),
-/* 903 */ signature("_dpp", &[S5, S101], M173, ["", "", "", ""]),
-/* 904 */ signature("_dpp", &[S5, S101], M174, ["", "", "", ""]),
-/* 905 */ signature("_dpp", &[S5, S101], M176, ["", "", "", ""]),
-/* 906 */ signature("_dpp", &[S5, S105], M173, ["", "", "", ""]),
-/* 907 */ signature("_dpp", &[S5, S105], M174, ["", "", "", ""]),
-/* 908 */ signature("_dpp", &[S5, S105], M176, ["", "", "", ""]),
-/* 909 */ signature("_dpp", &[S5, S109], M176, ["", "", "", ""]),
-/* 910 */ signature("_dpp", &[S5, S109, S187], M133, ["", "", "", ""]),
-/* 911 */ signature("_dpp", &[S5, S109, S193], M133, ["", "", "", ""]),
-/* 912 */ signature("_dpp", &[S5, S110], M165, ["", "", "", ""]),
-/* 913 */ signature("_dpp", &[S5, S110], M166, ["", "", "", ""]),
-/* 914 */ signature("_dpp", &[S5, S110, S187], M122, ["", "", "", ""]),
-/* 915 */ signature("_dpp", &[S5, S110, S187], M123, ["", "", "", ""]),
-/* 916 */ signature("_dpp", &[S5, S110, S194], M122, ["", "", "", ""]),
-/* 917 */ signature("_dpp", &[S5, S110, S194], M123, ["", "", "", ""]),
-/* 918 */ signature("_dpp", &[S5, S134], M176, ["", "", "", ""]),
-/* 919 */ signature("_dpp", &[S5, S136], M165, ["", "", "", ""]),
-/* 920 */ signature("_dpp", &[S5, S136], M166, ["", "", "", ""]),
-/* 921 */ signature("_dpp", &[S6, S103], M174, ["", "", "", ""]),
-/* 922 */ signature("_dpp", &[S6, S103], M176, ["", "", "", ""]),
-/* 923 */ signature("_dpp", &[S6, S107], M174, ["", "", "", ""]),
-/* 924 */ signature("_dpp", &[S6, S107], M176, ["", "", "", ""]),
-/* 925 */ signature("_dpp", &[S6, S111], M176, ["", "", "", ""]),
-/* 926 */ signature("_dpp", &[S6, S111, S189], M133, ["", "", "", ""]),
-/* 927 */ signature("_dpp", &[S6, S111, S195], M133, ["", "", "", ""]),
-/* 928 */ signature("_dpp", &[S6, S112], M166, ["", "", "", ""]),
-/* 929 */ signature("_dpp", &[S6, S112, S189], M123, ["", "", "", ""]),
-/* 930 */ signature("_dpp", &[S6, S112, S196], M123, ["", "", "", ""]),
-/* 931 */ signature("_dpp", &[S6, S120], M174, ["", "", "", ""]),
-/* 932 */ signature("_dpp", &[S6, S120], M176, ["", "", "", ""]),
-/* 933 */ signature("_dpp", &[S6, S134], M176, ["", "", "", ""]),
-/* 934 */ signature("_dpp", &[S6, S136], M166, ["", "", "", ""]),
-/* 935 */ signature("_dpp", &[S8, S116], M176, ["", "", "", ""]),
-/* 936 */ signature("_dpp", &[S8, S117], M166, ["", "", "", ""]),
-/* 937 */ signature("_dpp", &[S9, S95, S120, S198, S317], M132, ["", "", "", ""]),
-/* 938 */ signature("_dpp", &[S9, S95, S120, S198, S317], M133, ["", "", "", ""]),
-/* 939 */ signature("_dpp", &[S9, S96, S120, S198, S318], M132, ["", "", "", ""]),
-/* 940 */ signature("_dpp", &[S9, S96, S120, S198, S318], M133, ["", "", "", ""]),
-/* 941 */ signature("_dpp", &[S9, S97, S120, S198], M131, ["", "", "", ""]),
-/* 942 */ signature("_dpp", &[S9, S97, S120, S198, S319], M131, ["", "", "", ""]),
-/* 943 */ signature("_dpp", &[S9, S103], M174, ["", "", "", ""]),
-/* 944 */ signature("_dpp", &[S9, S103], M176, ["", "", "", ""]),
-/* 945 */ signature("_dpp", &[S9, S120], M173, ["", "", "", ""]),
-/* 946 */ signature("_dpp", &[S9, S120], M174, ["", "", "", ""]),
-/* 947 */ signature("_dpp", &[S9, S120], M176, ["", "", "", ""]),
-/* 948 */ signature("_dpp", &[S9, S120, S198], M131, ["", "", "", ""]),
-/* 949 */ signature("_dpp", &[S9, S120, S198], M132, ["", "", "", ""]),
-/* 950 */ signature("_dpp", &[S9, S120, S198], M133, ["", "", "", ""]),
-/* 951 */ signature("_dpp", &[S9, S120, S198, S317], M133, ["", "", "", ""]),
-/* 952 */ signature("_dpp", &[S9, S120, S198, S318], M133, ["", "", "", ""]),
-/* 953 */ signature("_dpp", &[S9, S122, S200, S317], M123, ["", "", "", ""]),
-/* 954 */ signature("_dpp", &[S9, S122, S200, S318], M123, ["", "", "", ""]),
-/* 955 */ signature("_dpp", &[S9, S122, S200, S319], M122, ["", "", "", ""]),
-/* 956 */ signature("_dpp", &[S9, S134], M176, ["", "", "", ""]),
-/* 957 */ signature("_dpp", &[S9, S136], M165, ["", "", "", ""]),
-/* 958 */ signature("_dpp", &[S9, S136], M166, ["", "", "", ""]),
-/* 959 */ signature("_dpp", &[S9, S147], M165, ["", "", "", ""]),
-/* 960 */ signature("_dpp", &[S10, S120], M174, ["", "", "", ""]),
-/* 961 */ signature("_dpp", &[S10, S120], M176, ["", "", "", ""]),
-/* 962 */ signature("_dpp", &[S20, S107], M174, ["", "", "", ""]),
-/* 963 */ signature("_dpp", &[S20, S107], M176, ["", "", "", ""]),
-/* 964 */ signature("_dpp", &[S20, S120], M174, ["", "", "", ""]),
-/* 965 */ signature("_dpp", &[S20, S120], M176, ["", "", "", ""]),
-/* 966 */ signature("_dpp", &[S20, S120, S198], M131, ["", "", "", ""]),
-/* 967 */ signature("_dpp", &[S20, S120, S198], M132, ["", "", "", ""]),
-/* 968 */ signature("_dpp", &[S20, S120, S198], M133, ["", "", "", ""]),
-/* 969 */ signature("_dpp", &[S20, S132], M173, ["", "", "", ""]),
-/* 970 */ signature("_dpp", &[S20, S132], M174, ["", "", "", ""]),
-/* 971 */ signature("_dpp", &[S20, S132], M176, ["", "", "", ""]),
-/* 972 */ signature("_dpp", &[S20, S132, S208], M131, ["", "", "", ""]),
-/* 973 */ signature("_dpp", &[S20, S132, S208], M132, ["", "", "", ""]),
-/* 974 */ signature("_dpp", &[S20, S132, S208], M133, ["", "", "", ""]),
-/* 975 */ signature("_dpp", &[S20, S134], M176, ["", "", "", ""]),
-/* 976 */ signature("_dpp", &[S20, S136], M165, ["", "", "", ""]),
-/* 977 */ signature("_dpp", &[S20, S136], M166, ["", "", "", ""]),
-/* 978 */ signature("_dpp", &[S20, S147], M165, ["", "", "", ""]),
-/* 979 */ signature("_dpp", &[S20, S148, S220], M131, ["", "", "", ""]),
-/* 980 */ signature("_dpp", &[S23, S109], M176, ["", "", "", ""]),
-/* 981 */ signature("_dpp", &[S23, S110], M165, ["", "", "", ""]),
-/* 982 */ signature("_dpp", &[S23, S110], M166, ["", "", "", ""]),
-/* 983 */ signature("_dpp", &[S23, S111], M176, ["", "", "", ""]),
-/* 984 */ signature("_dpp", &[S23, S112], M166, ["", "", "", ""]),
-/* 985 */ signature("_dpp", &[S23, S115], M165, ["", "", "", ""]),
-/* 986 */ signature("_dpp", &[S23, S116], M176, ["", "", "", ""]),
-/* 987 */ signature("_dpp", &[S23, S117], M166, ["", "", "", ""]),
-/* 988 */ signature("_dpp", &[S23, S120], M173, ["", "", "", ""]),
-/* 989 */ signature("_dpp", &[S23, S120], M174, ["", "", "", ""]),
-/* 990 */ signature("_dpp", &[S23, S120], M176, ["", "", "", ""]),
-/* 991 */ signature("_dpp", &[S23, S132], M173, ["", "", "", ""]),
-/* 992 */ signature("_dpp", &[S23, S132], M174, ["", "", "", ""]),
-/* 993 */ signature("_dpp", &[S23, S132], M176, ["", "", "", ""]),
-/* 994 */ signature("_dpp", &[S23, S134], M176, ["", "", "", ""]),
-/* 995 */ signature("_dpp", &[S23, S134, S210], M133, ["", "", "", ""]),
-/* 996 */ signature("_dpp", &[S23, S136], M165, ["", "", "", ""]),
-/* 997 */ signature("_dpp", &[S23, S136], M166, ["", "", "", ""]),
-/* 998 */ signature("_dpp", &[S23, S136, S212], M122, ["", "", "", ""]),
-/* 999 */ signature("_dpp", &[S23, S136, S212], M123, ["", "", "", ""]),
-/* 1000 */ signature("_dpp", &[S23, S147], M165, ["", "", "", ""]),
-/* 1001 */ signature("_dpp", &[S23, S151, S221], M133, ["", "", "", ""]),
-/* 1002 */ signature("_dpp", &[S23, S153, S223], M122, ["", "", "", ""]),
-/* 1003 */ signature("_dpp", &[S23, S153, S223], M123, ["", "", "", ""]),
-/* 1004 */ signature("_dpp", &[S23, S160, S231], M122, ["", "", "", ""]),
-/* 1005 */ signature("_dpp", &[S24, S120], M173, ["", "", "", ""]),
-/* 1006 */ signature("_dpp", &[S29, S143], M173, ["", "", "", ""]),
-/* 1007 */ signature("_dpp", &[S31, S120], M173, ["", "", "", ""]),
-/* 1008 */ signature("_dpp", &[S31, S132], M173, ["", "", "", ""]),
-/* 1009 */ signature("_dpp", &[S31, S136], M165, ["", "", "", ""]),
-/* 1010 */ signature("_dpp", &[S31, S147], M165, ["", "", "", ""]),
-/* 1011 */ signature("_dpp", &[S31, S147, S219], M122, ["", "", "", ""]),
-/* 1012 */ signature("_dpp", &[S33, S124], M174, ["", "", "", ""]),
-/* 1013 */ signature("_dpp", &[S33, S124], M176, ["", "", "", ""]),
-/* 1014 */ signature("_dpp", &[S33, S134, S210], M133, ["", "", "", ""]),
-/* 1015 */ signature("_dpp", &[S33, S136, S212], M123, ["", "", "", ""]),
-/* 1016 */ signature("_dpp", &[S33, S151, S221], M133, ["", "", "", ""]),
-/* 1017 */ signature("_dpp", &[S33, S153, S223], M122, ["", "", "", ""]),
-/* 1018 */ signature("_dpp", &[S33, S153, S223], M123, ["", "", "", ""]),
-/* 1019 */ signature("_e32", &[S1, S101, S181], M16, ["", "", "", ""]),
-/* 1020 */ signature("_e32", &[S1, S109], M15, ["", "", "", ""]),
-/* 1021 */ signature("_e32", &[S2, S103], M15, ["", "", "", ""]),
-/* 1022 */ signature("_e32", &[S2, S111], M15, ["", "", "", ""]),
-/* 1023 */ signature("_e32", &[S3, S105, S187], M16, ["", "", "", ""]),
-/* 1024 */ signature("_e32", &[S3, S109], M15, ["", "", "", ""]),
-/* 1025 */ signature("_e32", &[S4, S111], M15, ["", "", "", ""]),
-/* 1026 */ signature("_e32", &[S5, S101], M15, ["", "", "", ""]),
-/* 1027 */ signature("_e32", &[S5, S105], M15, ["", "", "", ""]),
-/* 1028 */ signature("_e32", &[S5, S109], M15, ["", "", "", ""]),
-/* 1029 */ signature("_e32", &[S5, S109, S187], M16, ["", "", "", ""]),
-/* 1030 */ signature("_e32", &[S5, S109, S193], M16, ["", "", "", ""]),
-/* 1031 */ signature("_e32", &[S5, S134], M15, ["", "", "", ""]),
-/* 1032 */ signature("_e32", &[S6, S103], M15, ["", "", "", ""]),
-/* 1033 */ signature("_e32", &[S6, S107], M15, ["", "", "", ""]),
-/* 1034 */ signature("_e32", &[S6, S111], M15, ["", "", "", ""]),
-/* 1035 */ signature("_e32", &[S6, S111, S189], M16, ["", "", "", ""]),
-/* 1036 */ signature("_e32", &[S6, S111, S195], M16, ["", "", "", ""]),
-/* 1037 */ signature("_e32", &[S6, S120], M15, ["", "", "", ""]),
-/* 1038 */ signature("_e32", &[S6, S134], M15, ["", "", "", ""]),
-/* 1039 */ signature("_e32", &[S8, S116], M15, ["", "", "", ""]),
-/* 1040 */ signature("_e32", &[S9, S95, S120, S198, S317], M16, ["", "", "", ""]),
-/* 1041 */ signature("_e32", &[S9, S96, S120, S198, S318], M16, ["", "", "", ""]),
-/* 1042 */ signature("_e32", &[S9, S97, S120, S198], M16, ["", "", "", ""]),
-/* 1043 */ signature("_e32", &[S9, S97, S120, S198, S319], M16, ["", "", "", ""]),
-/* 1044 */ signature("_e32", &[S9, S103], M15, ["", "", "", ""]),
-/* 1045 */ signature("_e32", &[S9, S120], M15, ["", "", "", ""]),
-/* 1046 */ signature("_e32", &[S9, S120, S198], M16, ["", "", "", ""]),
-/* 1047 */ signature("_e32", &[S9, S120, S198, S317], M16, ["", "", "", ""]),
-/* 1048 */ signature("_e32", &[S9, S120, S198, S318], M16, ["", "", "", ""]),
-/* 1049 */ signature("_e32", &[S9, S120, S198, S319], M16, ["", "", "", ""]),
-/* 1050 */ signature("_e32", &[S9, S134], M15, ["", "", "", ""]),
-/* 1051 */ signature("_e32", &[S9, S145], M15, ["", "", "", ""]),
-/* 1052 */ signature("_e32", &[S10, S120], M15, ["", "", "", ""]),
-/* 1053 */ signature("_e32", &[S20, S107], M15, ["", "", "", ""]),
-/* 1054 */ signature("_e32", &[S20, S120], M15, ["", "", "", ""]),
-/* 1055 */ signature("_e32", &[S20, S120, S198], M16, ["", "", "", ""]),
-/* 1056 */ signature("_e32", &[S20, S132], M15, ["", "", "", ""]),
-/* 1057 */ signature("_e32", &[S20, S132, S208], M16, ["", "", "", ""]),
-/* 1058 */ signature("_e32", &[S20, S134], M15, ["", "", "", ""]),
-/* 1059 */ signature("_e32", &[S20, S145], M15, ["", "", "", ""]),
-/* 1060 */ signature("_e32", &[S20, S148, S220], M16, ["", "", "", ""]),
-/* 1061 */ signature("_e32", &[S23], M179, ["", "", "", ""]),
-/* 1062 */ signature("_e32", &[S23, S109], M15, ["", "", "", ""]),
-/* 1063 */ signature("_e32", &[S23, S111], M15, ["", "", "", ""]),
-/* 1064 */ signature("_e32", &[S23, S114], M15, ["", "", "", ""]),
-/* 1065 */ signature("_e32", &[S23, S116], M15, ["", "", "", ""]),
-/* 1066 */ signature("_e32", &[S23, S120], M15, ["", "", "", ""]),
-/* 1067 */ signature("_e32", &[S23, S132], M15, ["", "", "", ""]),
-/* 1068 */ signature("_e32", &[S23, S134], M15, ["", "", "", ""]),
-/* 1069 */ signature("_e32", &[S23, S134], M179, ["", "", "", ""]),
-/* 1070 */ signature("_e32", &[S23, S134, S210], M16, ["", "", "", ""]),
-/* 1071 */ signature("_e32", &[S23, S145], M15, ["", "", "", ""]),
-/* 1072 */ signature("_e32", &[S23, S151, S221], M16, ["", "", "", ""]),
-/* 1073 */ signature("_e32", &[S23, S158, S229], M16, ["", "", "", ""]),
-/* 1074 */ signature("_e32", &[S24, S119], M15, ["", "", "", ""]),
-/* 1075 */ signature("_e32", &[S24, S120], M15, ["", "", "", ""]),
-/* 1076 */ signature("_e32", &[S29, S120, S215], M16, ["", "", "", ""]),
-/* 1077 */ signature("_e32", &[S29, S143], M15, ["", "", "", ""]),
-/* 1078 */ signature("_e32", &[S29, S143, S215], M16, ["", "", "", ""]),
-/* 1079 */ signature("_e32", &[S31, S120], M15, ["", "", "", ""]),
-/* 1080 */ signature("_e32", &[S31, S132], M15, ["", "", "", ""]),
-/* 1081 */ signature("_e32", &[S31, S134], M15, ["", "", "", ""]),
-/* 1082 */ signature("_e32", &[S31, S145], M15, ["", "", "", ""]),
-/* 1083 */ signature("_e32", &[S31, S145, S217], M16, ["", "", "", ""]),
-/* 1084 */ signature("_e32", &[S33, S134, S210], M16, ["", "", "", ""]),
-/* 1085 */ signature("_e32", &[S33, S151, S221], M16, ["", "", "", ""]),
-/* 1086 */ signature("_e32", &[S95, S103, S183], M237, ["", "", "", ""]),
-/* 1087 */ signature("_e32", &[S95, S107, S189], M237, ["", "", "", ""]),
-/* 1088 */ signature("_e32", &[S95, S111, S183], M237, ["", "", "", ""]),
-/* 1089 */ signature("_e32", &[S95, S111, S195], M237, ["", "", "", ""]),
-/* 1090 */ signature("_e32", &[S95, S120, S198], M237, ["", "", "", ""]),
-/* 1091 */ signature("_e32", &[S95, S132, S208], M237, ["", "", "", ""]),
-/* 1092 */ signature("_e32", &[S95, S134, S198], M237, ["", "", "", ""]),
-/* 1093 */ signature("_e32", &[S95, S134, S210], M237, ["", "", "", ""]),
-/* 1094 */ signature("_e32", &[S95, S143, S215], M237, ["", "", "", ""]),
-/* 1095 */ signature("_e32", &[S95, S144, S216], M237, ["", "", "", ""]),
-/* 1096 */ signature("_e32", &[S95, S145, S198], M237, ["", "", "", ""]),
-/* 1097 */ signature("_e32", &[S95, S145, S217], M237, ["", "", "", ""]),
-/* 1098 */ signature("_e32", &[S96, S101, S181], M237, ["", "", "", ""]),
-/* 1099 */ signature("_e32", &[S96, S103, S183], M237, ["", "", "", ""]),
-/* 1100 */ signature("_e32", &[S96, S105, S187], M237, ["", "", "", ""]),
-/* 1101 */ signature("_e32", &[S96, S107, S189], M237, ["", "", "", ""]),
-/* 1102 */ signature("_e32", &[S96, S109, S181], M237, ["", "", "", ""]),
-/* 1103 */ signature("_e32", &[S96, S109, S193], M237, ["", "", "", ""]),
-/* 1104 */ signature("_e32", &[S96, S111, S183], M237, ["", "", "", ""]),
-/* 1105 */ signature("_e32", &[S96, S111, S195], M237, ["", "", "", ""]),
-/* 1106 */ signature("_e32", &[S96, S120, S198], M237, ["", "", "", ""]),
-/* 1107 */ signature("_e32", &[S96, S132, S208], M237, ["", "", "", ""]),
-/* 1108 */ signature("_e32", &[S96, S134, S198], M237, ["", "", "", ""]),
-/* 1109 */ signature("_e32", &[S96, S134, S210], M237, ["", "", "", ""]),
-/* 1110 */ signature("_e32", &[S96, S143, S215], M237, ["", "", "", ""]),
-/* 1111 */ signature("_e32", &[S96, S144, S216], M237, ["", "", "", ""]),
-/* 1112 */ signature("_e32", &[S96, S145, S198], M237, ["", "", "", ""]),
-/* 1113 */ signature("_e32", &[S96, S145, S217], M237, ["", "", "", ""]),
-/* 1114 */ signature("_e32", &[S97, S101, S181], M237, ["", "", "", ""]),
-/* 1115 */ signature("_e32", &[S97, S105, S187], M237, ["", "", "", ""]),
-/* 1116 */ signature("_e32", &[S97, S109, S181], M237, ["", "", "", ""]),
-/* 1117 */ signature("_e32", &[S97, S109, S193], M237, ["", "", "", ""]),
-/* 1118 */ signature("_e32", &[S97, S120, S198], M237, ["", "", "", ""]),
-/* 1119 */ signature("_e32", &[S97, S132, S208], M237, ["", "", "", ""]),
-/* 1120 */ signature("_e32", &[S97, S134, S198], M237, ["", "", "", ""]),
-/* 1121 */ signature("_e32", &[S97, S134, S210], M237, ["", "", "", ""]),
-/* 1122 */ signature("_e32", &[S97, S143, S215], M237, ["", "", "", ""]),
-/* 1123 */ signature("_e32", &[S97, S144, S216], M237, ["", "", "", ""]),
-/* 1124 */ signature("_e32", &[S97, S145, S198], M237, ["", "", "", ""]),
-/* 1125 */ signature("_e32", &[S97, S145, S217], M237, ["", "", "", ""]),
-/* 1126 */ signature("_e32", &[S101, S181], M237, ["", "", "", ""]),
-/* 1127 */ signature("_e32", &[S103, S183], M237, ["", "", "", ""]),
-/* 1128 */ signature("_e32", &[S105, S187], M237, ["", "", "", ""]),
-/* 1129 */ signature("_e32", &[S107, S189], M237, ["", "", "", ""]),
-/* 1130 */ signature("_e32", &[S109, S181], M237, ["", "", "", ""]),
-/* 1131 */ signature("_e32", &[S109, S193], M237, ["", "", "", ""]),
-/* 1132 */ signature("_e32", &[S111, S183], M237, ["", "", "", ""]),
-/* 1133 */ signature("_e32", &[S111, S195], M237, ["", "", "", ""]),
-/* 1134 */ signature("_e32", &[S120, S198], M237, ["", "", "", ""]),
-/* 1135 */ signature("_e32", &[S132, S208], M237, ["", "", "", ""]),
-/* 1136 */ signature("_e32", &[S134, S198], M237, ["", "", "", ""]),
-/* 1137 */ signature("_e32", &[S134, S210], M237, ["", "", "", ""]),
-/* 1138 */ signature("_e32", &[S143, S215], M237, ["", "", "", ""]),
-/* 1139 */ signature("_e32", &[S144, S216], M237, ["", "", "", ""]),
-/* 1140 */ signature("_e32", &[S145, S198], M237, ["", "", "", ""]),
-/* 1141 */ signature("_e32", &[S145, S217], M237, ["", "", "", ""]),
-/* 1142 */ signature("_e64", &[S1, S101, S181], M16, ["", "", "", ""]),
-/* 1143 */ signature("_e64", &[S1, S101, S181], M84, ["", "", "", ""]),
-/* 1144 */ signature("_e64", &[S1, S110], M137, ["", "", "", ""]),
-/* 1145 */ signature("_e64", &[S2, S103], M167, ["03", "", "", ""]),
-/* 1146 */ signature("_e64", &[S2, S112], M138, ["03", "", "", ""]),
-/* 1147 */ signature("_e64", &[S3, S105, S187], M16, ["", "", "", ""]),
-/* 1148 */ signature("_e64", &[S3, S110], M137, ["", "", "", ""]),
-/* 1149 */ signature("_e64", &[S4, S112], M138, ["03", "", "", ""]),
-/* 1150 */ signature("_e64", &[S5, S101], M136, ["", "", "", ""]),
-/* 1151 */ signature("_e64", &[S5, S105], M136, ["", "", "", ""]),
-/* 1152 */ signature("_e64", &[S5, S110], M137, ["", "", "", ""]),
-/* 1153 */ signature("_e64", &[S5, S110, S187], M85, ["", "", "", ""]),
-/* 1154 */ signature("_e64", &[S5, S110, S190], M85, ["", "", "", ""]),
-/* 1155 */ signature("_e64", &[S5, S110, S194], M85, ["", "", "", ""]),
-/* 1156 */ signature("_e64", &[S5, S136], M137, ["", "", "", ""]),
-/* 1157 */ signature("_e64", &[S6, S103], M146, ["03", "", "", ""]),
-/* 1158 */ signature("_e64", &[S6, S107], M146, ["03", "", "", ""]),
-/* 1159 */ signature("_e64", &[S6, S112], M138, ["03", "", "", ""]),
-/* 1160 */ signature("_e64", &[S6, S112, S191], M87, ["013", "", "", ""]),
-/* 1161 */ signature("_e64", &[S6, S112, S196], M87, ["01-3", "", "", ""]),
-/* 1162 */ signature("_e64", &[S6, S112, S196], M87, ["013", "", "", ""]),
-/* 1163 */ signature("_e64", &[S6, S120], M172, ["-3", "", "", ""]),
-/* 1164 */ signature("_e64", &[S6, S136], M138, ["03", "", "", ""]),
-/* 1165 */ signature("_e64", &[S8, S117], M162, ["03", "", "", ""]),
-/* 1166 */ signature("_e64", &[S9, S86], M12, ["03", "", "", ""]),
-/* 1167 */ signature("_e64", &[S9, S86, S120, S198, S269], M2, ["", "", "", ""]),
-/* 1168 */ signature("_e64", &[S9, S87, S120, S198, S271], M2, ["", "", "", ""]),
-/* 1169 */ signature("_e64", &[S9, S88, S120, S198], M6, ["", "", "", ""]),
-/* 1170 */ signature("_e64", &[S9, S88, S120, S198, S288], M2, ["", "", "", ""]),
-/* 1171 */ signature("_e64", &[S9, S120], M15, ["", "", "", ""]),
-/* 1172 */ signature("_e64", &[S9, S120, S198], M16, ["", "", "", ""]),
-/* 1173 */ signature("_e64", &[S9, S120, S198], M84, ["", "", "", ""]),
-/* 1174 */ signature("_e64", &[S9, S122, S200, S269], M61, ["", "", "", ""]),
-/* 1175 */ signature("_e64", &[S9, S122, S200, S271], M61, ["", "", "", ""]),
-/* 1176 */ signature("_e64", &[S9, S122, S200, S288], M61, ["", "", "", ""]),
-/* 1177 */ signature("_e64", &[S9, S136], M137, ["", "", "", ""]),
-/* 1178 */ signature("_e64", &[S9, S147], M137, ["", "", "", ""]),
-/* 1179 */ signature("_e64", &[S10, S120], M167, ["03", "", "", ""]),
-/* 1180 */ signature("_e64", &[S20, S86], M12, ["03", "", "", ""]),
-/* 1181 */ signature("_e64", &[S20, S120], M15, ["", "", "", ""]),
-/* 1182 */ signature("_e64", &[S20, S120, S198], M84, ["", "", "", ""]),
-/* 1183 */ signature("_e64", &[S20, S132], M15, ["", "", "", ""]),
-/* 1184 */ signature("_e64", &[S20, S132, S208], M16, ["", "", "", ""]),
-/* 1185 */ signature("_e64", &[S20, S132, S208], M84, ["", "", "", ""]),
-/* 1186 */ signature("_e64", &[S20, S136], M137, ["", "", "", ""]),
-/* 1187 */ signature("_e64", &[S20, S136], M151, ["", "", "", ""]),
-/* 1188 */ signature("_e64", &[S20, S147], M137, ["", "", "", ""]),
-/* 1189 */ signature("_e64", &[S20, S148, S220], M84, ["", "", "", ""]),
-/* 1190 */ signature("_e64", &[S23], M96, ["", "", "", ""]),
-/* 1191 */ signature("_e64", &[S23, S86], M9, ["03", "", "", ""]),
-/* 1192 */ signature("_e64", &[S23, S110], M137, ["", "", "", ""]),
-/* 1193 */ signature("_e64", &[S23, S115], M137, ["", "", "", ""]),
-/* 1194 */ signature("_e64", &[S23, S117], M162, ["03", "", "", ""]),
-/* 1195 */ signature("_e64", &[S23, S120], M136, ["", "", "", ""]),
-/* 1196 */ signature("_e64", &[S23, S120], M161, ["", "", "", ""]),
-/* 1197 */ signature("_e64", &[S23, S120], M178, ["", "", "", ""]),
-/* 1198 */ signature("_e64", &[S23, S132], M136, ["", "", "", ""]),
-/* 1199 */ signature("_e64", &[S23, S136], M137, ["", "", "", ""]),
-/* 1200 */ signature("_e64", &[S23, S136, S212], M85, ["", "", "", ""]),
-/* 1201 */ signature("_e64", &[S23, S147], M137, ["", "", "", ""]),
-/* 1202 */ signature("_e64", &[S23, S153, S223], M85, ["", "", "", ""]),
-/* 1203 */ signature("_e64", &[S23, S160, S231], M85, ["", "", "", ""]),
-/* 1204 */ signature("_e64", &[S23, S166], M93, ["", "", "", ""]),
-/* 1205 */ signature("_e64", &[S24, S119], M167, ["03", "", "", ""]),
-/* 1206 */ signature("_e64", &[S24, S120], M136, ["", "", "", ""]),
-/* 1207 */ signature("_e64", &[S29, S120, S215], M16, ["", "", "", ""]),
-/* 1208 */ signature("_e64", &[S29, S143], M15, ["", "", "", ""]),
-/* 1209 */ signature("_e64", &[S29, S143, S215], M16, ["", "", "", ""]),
-/* 1210 */ signature("_e64", &[S29, S143, S215], M84, ["", "", "", ""]),
-/* 1211 */ signature("_e64", &[S31, S120], M136, ["", "", "", ""]),
-/* 1212 */ signature("_e64", &[S31, S132], M136, ["", "", "", ""]),
-/* 1213 */ signature("_e64", &[S31, S136], M137, ["", "", "", ""]),
-/* 1214 */ signature("_e64", &[S31, S147], M137, ["", "", "", ""]),
-/* 1215 */ signature("_e64", &[S31, S147, S219], M85, ["", "", "", ""]),
-/* 1216 */ signature("_e64", &[S33, S136, S212], M85, ["", "", "", ""]),
-/* 1217 */ signature("_e64", &[S33, S153, S223], M85, ["", "", "", ""]),
-/* 1218 */ signature("_e64", &[S92, S103, S183], M128, ["01-", "", "", ""]),
-/* 1219 */ signature("_e64", &[S92, S107, S189], M128, ["01-", "", "", ""]),
-/* 1220 */ signature("_e64", &[S92, S112, S185], M116, ["01-", "", "", ""]),
-/* 1221 */ signature("_e64", &[S92, S112, S196], M99, ["01-", "", "", ""]),
-/* 1222 */ signature("_e64", &[S92, S120, S198], M16, ["", "", "", ""]),
-/* 1223 */ signature("_e64", &[S92, S132, S208], M16, ["", "", "", ""]),
-/* 1224 */ signature("_e64", &[S92, S136, S198], M115, ["", "", "", ""]),
-/* 1225 */ signature("_e64", &[S92, S136, S212], M98, ["", "", "", ""]),
-/* 1226 */ signature("_e64", &[S92, S143, S215], M16, ["", "", "", ""]),
-/* 1227 */ signature("_e64", &[S92, S144, S216], M16, ["", "", "", ""]),
-/* 1228 */ signature("_e64", &[S92, S147, S198], M115, ["", "", "", ""]),
-/* 1229 */ signature("_e64", &[S92, S147, S219], M98, ["", "", "", ""]),
-/* 1230 */ signature("_e64", &[S93, S101, S181], M16, ["", "", "", ""]),
-/* 1231 */ signature("_e64", &[S93, S103, S183], M128, ["01-", "", "", ""]),
-/* 1232 */ signature("_e64", &[S93, S105, S187], M16, ["", "", "", ""]),
-/* 1233 */ signature("_e64", &[S93, S107, S189], M128, ["01-", "", "", ""]),
-/* 1234 */ signature("_e64", &[S93, S110, S186], M115, ["", "", "", ""]),
-/* 1235 */ signature("_e64", &[S93, S110, S194], M98, ["", "", "", ""]),
-/* 1236 */ signature("_e64", &[S93, S112, S185], M116, ["01-", "", "", ""]),
-/* 1237 */ signature("_e64", &[S93, S112, S196], M99, ["01-", "", "", ""]),
-/* 1238 */ signature("_e64", &[S93, S120, S198], M16, ["", "", "", ""]),
-/* 1239 */ signature("_e64", &[S93, S132, S208], M16, ["", "", "", ""]),
-/* 1240 */ signature("_e64", &[S93, S136, S198], M115, ["", "", "", ""]),
-/* 1241 */ signature("_e64", &[S93, S136, S212], M98, ["", "", "", ""]),
-/* 1242 */ signature("_e64", &[S93, S143, S215], M16, ["", "", "", ""]),
-/* 1243 */ signature("_e64", &[S93, S144, S216], M16, ["", "", "", ""]),
-/* 1244 */ signature("_e64", &[S93, S147, S198], M115, ["", "", "", ""]),
-/* 1245 */ signature("_e64", &[S93, S147, S219], M98, ["", "", "", ""]),
-/* 1246 */ signature("_e64", &[S94, S101, S181], M16, ["", "", "", ""]),
-/* 1247 */ signature("_e64", &[S94, S105, S187], M16, ["", "", "", ""]),
-/* 1248 */ signature("_e64", &[S94, S110, S181], M115, ["", "", "", ""]),
-/* 1249 */ signature("_e64", &[S94, S110, S194], M98, ["", "", "", ""]),
-/* 1250 */ signature("_e64", &[S94, S120, S198], M16, ["", "", "", ""]),
-/* 1251 */ signature("_e64", &[S94, S132, S208], M16, ["", "", "", ""]),
-/* 1252 */ signature("_e64", &[S94, S136, S198], M115, ["", "", "", ""]),
-/* 1253 */ signature("_e64", &[S94, S136, S212], M98, ["", "", "", ""]),
-/* 1254 */ signature("_e64", &[S94, S143, S215], M16, ["", "", "", ""]),
-/* 1255 */ signature("_e64", &[S94, S144, S216], M16, ["", "", "", ""]),
-/* 1256 */ signature("_e64", &[S94, S147, S198], M115, ["", "", "", ""]),
-/* 1257 */ signature("_e64", &[S94, S147, S219], M98, ["", "", "", ""]),
-/* 1258 */ signature("_e64_dpp", &[S2, S103], M168, ["03", "", "", ""]),
-/* 1259 */ signature("_e64_dpp", &[S2, S103], M170, ["03", "", "", ""]),
-/* 1260 */ signature("_e64_dpp", &[S2, S103, S183], M110, ["013", "", "", ""]),
-/* 1261 */ signature("_e64_dpp", &[S2, S103, S183], M111, ["013", "", "", ""]),
-/* 1262 */ signature("_e64_dpp", &[S2, S103, S183], M129, ["013", "", "", ""]),
-/* 1263 */ signature("_e64_dpp", &[S2, S103, S183], M130, ["013", "", "", ""]),
-/* 1264 */ signature("_e64_dpp", &[S2, S103, S183, S260], M48, ["0123", "", "", ""]),
-/* 1265 */ signature("_e64_dpp", &[S2, S103, S183, S260], M49, ["0123", "", "", ""]),
-/* 1266 */ signature("_e64_dpp", &[S2, S103, S183, S260], M69, ["0123", "", "", ""]),
-/* 1267 */ signature("_e64_dpp", &[S2, S103, S183, S260], M71, ["0123", "", "", ""]),
-/* 1268 */ signature("_e64_dpp", &[S2, S104, S184, S259], M63, ["", "", "", ""]),
-/* 1269 */ signature("_e64_dpp", &[S2, S104, S184, S259], M64, ["", "", "", ""]),
-/* 1270 */ signature("_e64_dpp", &[S2, S104, S184, S261], M63, ["", "", "", ""]),
-/* 1271 */ signature("_e64_dpp", &[S2, S104, S184, S261], M64, ["", "", "", ""]),
-/* 1272 */ signature("_e64_dpp", &[S2, S112], M139, ["03", "", "", ""]),
-/* 1273 */ signature("_e64_dpp", &[S2, S112], M140, ["03", "", "", ""]),
-/* 1274 */ signature("_e64_dpp", &[S4, S107, S189], M110, ["013", "", "", ""]),
-/* 1275 */ signature("_e64_dpp", &[S4, S107, S189], M111, ["013", "", "", ""]),
-/* 1276 */ signature("_e64_dpp", &[S4, S107, S189], M129, ["013", "", "", ""]),
-/* 1277 */ signature("_e64_dpp", &[S4, S107, S189], M130, ["013", "", "", ""]),
-/* 1278 */ signature("_e64_dpp", &[S4, S107, S189, S263], M48, ["0123", "", "", ""]),
-/* 1279 */ signature("_e64_dpp", &[S4, S107, S189, S263], M49, ["0123", "", "", ""]),
-/* 1280 */ signature("_e64_dpp", &[S4, S112], M139, ["03", "", "", ""]),
-/* 1281 */ signature("_e64_dpp", &[S4, S112], M140, ["03", "", "", ""]),
-/* 1282 */ signature("_e64_dpp", &[S5, S110, S194, S264], M35, ["012", "012", "", ""]),
-/* 1283 */ signature("_e64_dpp", &[S5, S110, S194, S264], M36, ["012", "012", "", ""]),
-/* 1284 */ signature("_e64_dpp", &[S6, S103], M147, ["03", "", "", ""]),
-/* 1285 */ signature("_e64_dpp", &[S6, S103], M148, ["03", "", "", ""]),
-/* 1286 */ signature("_e64_dpp", &[S6, S107], M147, ["03", "", "", ""]),
-/* 1287 */ signature("_e64_dpp", &[S6, S107], M148, ["03", "", "", ""]),
-/* 1288 */ signature("_e64_dpp", &[S6, S112], M139, ["03", "", "", ""]),
-/* 1289 */ signature("_e64_dpp", &[S6, S112], M140, ["03", "", "", ""]),
-/* 1290 */ signature("_e64_dpp", &[S6, S112, S189], M88, ["013", "", "", ""]),
-/* 1291 */ signature("_e64_dpp", &[S6, S112, S189], M89, ["013", "", "", ""]),
-/* 1292 */ signature("_e64_dpp", &[S6, S112, S196], M88, ["01-3", "", "", ""]),
-/* 1293 */ signature("_e64_dpp", &[S6, S112, S196], M88, ["013", "", "", ""]),
-/* 1294 */ signature("_e64_dpp", &[S6, S112, S196], M89, ["01-3", "", "", ""]),
-/* 1295 */ signature("_e64_dpp", &[S6, S112, S196], M89, ["013", "", "", ""]),
-/* 1296 */ signature("_e64_dpp", &[S6, S112, S196, S265], M23, ["0123", "", "", ""]),
-/* 1297 */ signature("_e64_dpp", &[S6, S112, S196, S265], M24, ["0123", "", "", ""]),
-/* 1298 */ signature("_e64_dpp", &[S6, S120], M169, ["-3", "", "", ""]),
-/* 1299 */ signature("_e64_dpp", &[S6, S120], M171, ["-3", "", "", ""]),
-/* 1300 */ signature("_e64_dpp", &[S6, S136], M139, ["03", "", "", ""]),
-/* 1301 */ signature("_e64_dpp", &[S6, S136], M140, ["03", "", "", ""]),
-/* 1302 */ signature("_e64_dpp", &[S6, S153, S223, S265], M63, ["--23", "", "", ""]),
-/* 1303 */ signature("_e64_dpp", &[S6, S153, S223, S265], M64, ["--23", "", "", ""]),
-/* 1304 */ signature("_e64_dpp", &[S7, S115, S197, S266], M35, ["012", "012", "", ""]),
-/* 1305 */ signature("_e64_dpp", &[S7, S115, S197, S266], M36, ["012", "012", "", ""]),
-/* 1306 */ signature("_e64_dpp", &[S8, S117], M163, ["03", "", "", ""]),
-/* 1307 */ signature("_e64_dpp", &[S8, S117], M164, ["03", "", "", ""]),
-/* 1308 */ signature("_e64_dpp", &[S8, S160, S231, S267], M63, ["--23", "", "", ""]),
-/* 1309 */ signature("_e64_dpp", &[S8, S160, S231, S267], M64, ["--23", "", "", ""]),
-/* 1310 */ signature("_e64_dpp", &[S9, S86], M13, ["03", "", "", ""]),
-/* 1311 */ signature("_e64_dpp", &[S9, S86], M14, ["03", "", "", ""]),
-/* 1312 */ signature("_e64_dpp", &[S9, S86, S120, S198], M7, ["", "", "", ""]),
-/* 1313 */ signature("_e64_dpp", &[S9, S86, S120, S198], M8, ["", "", "", ""]),
-/* 1314 */ signature("_e64_dpp", &[S9, S86, S120, S198, S269], M4, ["", "", "", ""]),
-/* 1315 */ signature("_e64_dpp", &[S9, S86, S120, S198, S269], M5, ["", "", "", ""]),
-/* 1316 */ signature("_e64_dpp", &[S9, S87, S120, S198], M7, ["", "", "", ""]),
-/* 1317 */ signature("_e64_dpp", &[S9, S87, S120, S198], M8, ["", "", "", ""]),
-/* 1318 */ signature("_e64_dpp", &[S9, S87, S120, S198, S271], M4, ["", "", "", ""]),
-/* 1319 */ signature("_e64_dpp", &[S9, S87, S120, S198, S271], M5, ["", "", "", ""]),
-/* 1320 */ signature("_e64_dpp", &[S9, S103, S183, S269], M48, ["0123", "", "", ""]),
-/* 1321 */ signature("_e64_dpp", &[S9, S103, S183, S269], M49, ["0123", "", "", ""]),
-/* 1322 */ signature("_e64_dpp", &[S9, S112, S196], M100, ["013", "", "", ""]),
-/* 1323 */ signature("_e64_dpp", &[S9, S112, S196], M101, ["013", "", "", ""]),
-/* 1324 */ signature("_e64_dpp", &[S9, S112, S198], M118, ["01-", "", "", ""]),
-/* 1325 */ signature("_e64_dpp", &[S9, S112, S198], M120, ["01-", "", "", ""]),
-/* 1326 */ signature("_e64_dpp", &[S9, S120], M174, ["", "", "", ""]),
-/* 1327 */ signature("_e64_dpp", &[S9, S120], M176, ["", "", "", ""]),
-/* 1328 */ signature("_e64_dpp", &[S9, S120, S198], M112, ["", "", "", ""]),
-/* 1329 */ signature("_e64_dpp", &[S9, S120, S198], M113, ["", "", "", ""]),
-/* 1330 */ signature("_e64_dpp", &[S9, S120, S198], M132, ["", "", "", ""]),
-/* 1331 */ signature("_e64_dpp", &[S9, S120, S198], M133, ["", "", "", ""]),
-/* 1332 */ signature("_e64_dpp", &[S9, S120, S198, S269], M50, ["", "", "", ""]),
-/* 1333 */ signature("_e64_dpp", &[S9, S120, S198, S269], M51, ["", "", "", ""]),
-/* 1334 */ signature("_e64_dpp", &[S9, S120, S198, S269], M73, ["", "", "", ""]),
-/* 1335 */ signature("_e64_dpp", &[S9, S120, S198, S269], M74, ["", "", "", ""]),
-/* 1336 */ signature("_e64_dpp", &[S9, S120, S198, S269], M75, ["", "", "", ""]),
-/* 1337 */ signature("_e64_dpp", &[S9, S120, S198, S269], M76, ["", "", "", ""]),
-/* 1338 */ signature("_e64_dpp", &[S9, S120, S198, S270], M48, ["0123", "", "", ""]),
-/* 1339 */ signature("_e64_dpp", &[S9, S120, S198, S270], M49, ["0123", "", "", ""]),
-/* 1340 */ signature("_e64_dpp", &[S9, S122, S200, S269], M65, ["", "", "", ""]),
-/* 1341 */ signature("_e64_dpp", &[S9, S122, S200, S269], M66, ["", "", "", ""]),
-/* 1342 */ signature("_e64_dpp", &[S9, S122, S200, S271], M65, ["", "", "", ""]),
-/* 1343 */ signature("_e64_dpp", &[S9, S122, S200, S271], M66, ["", "", "", ""]),
-/* 1344 */ signature("_e64_dpp", &[S9, S132, S208, S274], M68, ["0123", "", "", ""]),
-/* 1345 */ signature("_e64_dpp", &[S9, S132, S208, S274], M70, ["0123", "", "", ""]),
-/* 1346 */ signature("_e64_dpp", &[S9, S136], M141, ["", "", "", ""]),
-/* 1347 */ signature("_e64_dpp", &[S9, S136], M142, ["", "", "", ""]),
-/* 1348 */ signature("_e64_dpp", &[S9, S136, S198], M103, ["", "", "", ""]),
-/* 1349 */ signature("_e64_dpp", &[S9, S136, S198], M105, ["", "", "", ""]),
-/* 1350 */ signature("_e64_dpp", &[S9, S136, S198], M124, ["", "", "", ""]),
-/* 1351 */ signature("_e64_dpp", &[S9, S136, S198], M126, ["", "", "", ""]),
-/* 1352 */ signature("_e64_dpp", &[S9, S136, S198, S269], M38, ["", "", "", ""]),
-/* 1353 */ signature("_e64_dpp", &[S9, S136, S198, S269], M39, ["", "", "", ""]),
-/* 1354 */ signature("_e64_dpp", &[S10, S120], M168, ["03", "", "", ""]),
-/* 1355 */ signature("_e64_dpp", &[S10, S120], M170, ["03", "", "", ""]),
-/* 1356 */ signature("_e64_dpp", &[S10, S136, S212], M100, ["013", "", "", ""]),
-/* 1357 */ signature("_e64_dpp", &[S10, S136, S212], M101, ["013", "", "", ""]),
-/* 1358 */ signature("_e64_dpp", &[S10, S136, S212], M117, ["013", "", "", ""]),
-/* 1359 */ signature("_e64_dpp", &[S10, S136, S212], M119, ["013", "", "", ""]),
-/* 1360 */ signature("_e64_dpp", &[S10, S153], M153, ["03", "", "", ""]),
-/* 1361 */ signature("_e64_dpp", &[S10, S153], M154, ["03", "", "", ""]),
-/* 1362 */ signature("_e64_dpp", &[S20, S86], M13, ["03", "", "", ""]),
-/* 1363 */ signature("_e64_dpp", &[S20, S86], M14, ["03", "", "", ""]),
-/* 1364 */ signature("_e64_dpp", &[S20, S107, S189, S274], M48, ["0123", "", "", ""]),
-/* 1365 */ signature("_e64_dpp", &[S20, S107, S189, S274], M49, ["0123", "", "", ""]),
-/* 1366 */ signature("_e64_dpp", &[S20, S120], M174, ["", "", "", ""]),
-/* 1367 */ signature("_e64_dpp", &[S20, S120], M176, ["", "", "", ""]),
-/* 1368 */ signature("_e64_dpp", &[S20, S132], M174, ["", "", "", ""]),
-/* 1369 */ signature("_e64_dpp", &[S20, S132], M176, ["", "", "", ""]),
-/* 1370 */ signature("_e64_dpp", &[S20, S132, S208], M112, ["", "", "", ""]),
-/* 1371 */ signature("_e64_dpp", &[S20, S132, S208], M113, ["", "", "", ""]),
-/* 1372 */ signature("_e64_dpp", &[S20, S132, S208], M132, ["", "", "", ""]),
-/* 1373 */ signature("_e64_dpp", &[S20, S132, S208], M133, ["", "", "", ""]),
-/* 1374 */ signature("_e64_dpp", &[S20, S132, S208, S274], M50, ["", "", "", ""]),
-/* 1375 */ signature("_e64_dpp", &[S20, S132, S208, S274], M51, ["", "", "", ""]),
-/* 1376 */ signature("_e64_dpp", &[S20, S132, S208, S274], M73, ["", "", "", ""]),
-/* 1377 */ signature("_e64_dpp", &[S20, S132, S208, S274], M75, ["", "", "", ""]),
-/* 1378 */ signature("_e64_dpp", &[S20, S136], M141, ["", "", "", ""]),
-/* 1379 */ signature("_e64_dpp", &[S20, S136], M142, ["", "", "", ""]),
-/* 1380 */ signature("_e64_dpp", &[S20, S136], M155, ["", "", "", ""]),
-/* 1381 */ signature("_e64_dpp", &[S20, S136], M156, ["", "", "", ""]),
-/* 1382 */ signature("_e64_dpp", &[S23, S86], M10, ["03", "", "", ""]),
-/* 1383 */ signature("_e64_dpp", &[S23, S86], M11, ["03", "", "", ""]),
-/* 1384 */ signature("_e64_dpp", &[S23, S110, S194, S264], M35, ["012", "012", "", ""]),
-/* 1385 */ signature("_e64_dpp", &[S23, S110, S194, S264], M36, ["012", "012", "", ""]),
-/* 1386 */ signature("_e64_dpp", &[S23, S115, S197, S266], M35, ["012", "012", "", ""]),
-/* 1387 */ signature("_e64_dpp", &[S23, S115, S197, S266], M36, ["012", "012", "", ""]),
-/* 1388 */ signature("_e64_dpp", &[S23, S117], M163, ["03", "", "", ""]),
-/* 1389 */ signature("_e64_dpp", &[S23, S117], M164, ["03", "", "", ""]),
-/* 1390 */ signature("_e64_dpp", &[S23, S120], M149, ["", "", "", ""]),
-/* 1391 */ signature("_e64_dpp", &[S23, S120], M150, ["", "", "", ""]),
-/* 1392 */ signature("_e64_dpp", &[S23, S120], M159, ["", "", "", ""]),
-/* 1393 */ signature("_e64_dpp", &[S23, S120], M160, ["", "", "", ""]),
-/* 1394 */ signature("_e64_dpp", &[S23, S120], M175, ["", "", "", ""]),
-/* 1395 */ signature("_e64_dpp", &[S23, S120], M177, ["", "", "", ""]),
-/* 1396 */ signature("_e64_dpp", &[S23, S120, S198, S278], M55, ["", "", "--2", "--2"]),
-/* 1397 */ signature("_e64_dpp", &[S23, S120, S198, S278], M56, ["", "", "--2", "--2"]),
-/* 1398 */ signature("_e64_dpp", &[S23, S132], M149, ["", "", "", ""]),
-/* 1399 */ signature("_e64_dpp", &[S23, S132], M150, ["", "", "", ""]),
-/* 1400 */ signature("_e64_dpp", &[S23, S136], M141, ["", "", "", ""]),
-/* 1401 */ signature("_e64_dpp", &[S23, S136], M142, ["", "", "", ""]),
-/* 1402 */ signature("_e64_dpp", &[S23, S136, S208], M90, ["", "", "", ""]),
-/* 1403 */ signature("_e64_dpp", &[S23, S136, S208], M91, ["", "", "", ""]),
-/* 1404 */ signature("_e64_dpp", &[S23, S136, S212], M90, ["", "", "", ""]),
-/* 1405 */ signature("_e64_dpp", &[S23, S136, S212], M91, ["", "", "", ""]),
-/* 1406 */ signature("_e64_dpp", &[S23, S136, S212, S280], M25, ["", "", "", ""]),
-/* 1407 */ signature("_e64_dpp", &[S23, S136, S212, S280], M26, ["", "", "", ""]),
-/* 1408 */ signature("_e64_dpp", &[S23, S151, S221, S278], M31, ["012", "012", "012", "012"]),
-/* 1409 */ signature("_e64_dpp", &[S23, S151, S221, S278], M32, ["012", "012", "012", "012"]),
-/* 1410 */ signature("_e64_dpp", &[S23, S158, S229, S278], M31, ["012", "012", "012", "012"]),
-/* 1411 */ signature("_e64_dpp", &[S23, S158, S229, S278], M32, ["012", "012", "012", "012"]),
-/* 1412 */ signature("_e64_dpp", &[S32, S112, S196], M100, ["013", "", "", ""]),
-/* 1413 */ signature("_e64_dpp", &[S32, S112, S196], M101, ["013", "", "", ""]),
-/* 1414 */ signature("_e64_dpp", &[S32, S120, S198], M132, ["", "", "", ""]),
-/* 1415 */ signature("_e64_dpp", &[S32, S120, S198], M133, ["", "", "", ""]),
-/* 1416 */ signature("_e64_dpp", &[S32, S132, S208], M132, ["", "", "", ""]),
-/* 1417 */ signature("_e64_dpp", &[S32, S132, S208], M133, ["", "", "", ""]),
-/* 1418 */ signature("_e64_dpp", &[S32, S136, S212], M102, ["", "", "", ""]),
-/* 1419 */ signature("_e64_dpp", &[S32, S136, S212], M104, ["", "", "", ""]),
-/* 1420 */ signature("_e64_dpp", &[S33, S124], M168, ["03", "", "", ""]),
-/* 1421 */ signature("_e64_dpp", &[S33, S124], M170, ["03", "", "", ""]),
-/* 1422 */ signature("_e64_dpp", &[S33, S136, S200, S278], M25, ["", "", "", ""]),
-/* 1423 */ signature("_e64_dpp", &[S33, S136, S200, S278], M26, ["", "", "", ""]),
-/* 1424 */ signature("_e64_dpp", &[S33, S136, S212], M90, ["", "", "", ""]),
-/* 1425 */ signature("_e64_dpp", &[S33, S136, S212], M91, ["", "", "", ""]),
-/* 1426 */ signature("_e64_dpp", &[S39, S136, S200, S278], M25, ["", "", "", ""]),
-/* 1427 */ signature("_e64_dpp", &[S39, S136, S200, S278], M26, ["", "", "", ""]),
-/* 1428 */ signature("_e64_dpp", &[S39, S136, S212], M90, ["", "", "", ""]),
-/* 1429 */ signature("_e64_dpp", &[S39, S136, S212], M91, ["", "", "", ""]),
-/* 1430 */ signature("_e64_dpp", &[S92, S103, S183], M129, ["01", "", "", ""]),
-/* 1431 */ signature("_e64_dpp", &[S92, S103, S183], M130, ["01", "", "", ""]),
-/* 1432 */ signature("_e64_dpp", &[S92, S107, S189], M129, ["01", "", "", ""]),
-/* 1433 */ signature("_e64_dpp", &[S92, S107, S189], M130, ["01", "", "", ""]),
-/* 1434 */ signature("_e64_dpp", &[S92, S112, S184], M117, ["01", "", "", ""]),
-/* 1435 */ signature("_e64_dpp", &[S92, S112, S184], M119, ["01", "", "", ""]),
-/* 1436 */ signature("_e64_dpp", &[S92, S112, S196], M100, ["01", "", "", ""]),
-/* 1437 */ signature("_e64_dpp", &[S92, S112, S196], M101, ["01", "", "", ""]),
-/* 1438 */ signature("_e64_dpp", &[S92, S120, S198], M132, ["", "", "", ""]),
-/* 1439 */ signature("_e64_dpp", &[S92, S120, S198], M133, ["", "", "", ""]),
-/* 1440 */ signature("_e64_dpp", &[S92, S132, S208], M132, ["", "", "", ""]),
-/* 1441 */ signature("_e64_dpp", &[S92, S132, S208], M133, ["", "", "", ""]),
-/* 1442 */ signature("_e64_dpp", &[S92, S136, S198], M123, ["", "", "", ""]),
-/* 1443 */ signature("_e64_dpp", &[S92, S136, S198], M125, ["", "", "", ""]),
-/* 1444 */ signature("_e64_dpp", &[S92, S136, S212], M102, ["", "", "", ""]),
-/* 1445 */ signature("_e64_dpp", &[S92, S136, S212], M104, ["", "", "", ""]),
-/* 1446 */ signature("_e64_dpp", &[S93, S103, S183], M129, ["01", "", "", ""]),
-/* 1447 */ signature("_e64_dpp", &[S93, S103, S183], M130, ["01", "", "", ""]),
-/* 1448 */ signature("_e64_dpp", &[S93, S107, S189], M129, ["01", "", "", ""]),
-/* 1449 */ signature("_e64_dpp", &[S93, S107, S189], M130, ["01", "", "", ""]),
-/* 1450 */ signature("_e64_dpp", &[S93, S112, S184], M117, ["01", "", "", ""]),
-/* 1451 */ signature("_e64_dpp", &[S93, S112, S184], M119, ["01", "", "", ""]),
-/* 1452 */ signature("_e64_dpp", &[S93, S112, S196], M100, ["01", "", "", ""]),
-/* 1453 */ signature("_e64_dpp", &[S93, S112, S196], M101, ["01", "", "", ""]),
-/* 1454 */ signature("_e64_dpp", &[S93, S120, S198], M132, ["", "", "", ""]),
-/* 1455 */ signature("_e64_dpp", &[S93, S120, S198], M133, ["", "", "", ""]),
-/* 1456 */ signature("_e64_dpp", &[S93, S132, S208], M132, ["", "", "", ""]),
-/* 1457 */ signature("_e64_dpp", &[S93, S132, S208], M133, ["", "", "", ""]),
-/* 1458 */ signature("_e64_dpp", &[S93, S136, S198], M123, ["", "", "", ""]),
-/* 1459 */ signature("_e64_dpp", &[S93, S136, S198], M125, ["", "", "", ""]),
-/* 1460 */ signature("_e64_dpp", &[S93, S136, S212], M102, ["", "", "", ""]),
-/* 1461 */ signature("_e64_dpp", &[S93, S136, S212], M104, ["", "", "", ""]),
-/* 1462 */ signature("_sdwa", &[S1, S102, S182], M108, ["", "", "", ""]),
-/* 1463 */ signature("_sdwa", &[S1, S110], M157, ["", "", "", ""]),
-/* 1464 */ signature("_sdwa", &[S3, S106, S188], M108, ["", "", "", ""]),
-/* 1465 */ signature("_sdwa", &[S3, S110], M157, ["", "", "", ""]),
-/* 1466 */ signature("_sdwa", &[S5, S102], M144, ["", "", "", ""]),
-/* 1467 */ signature("_sdwa", &[S5, S106], M144, ["", "", "", ""]),
-/* 1468 */ signature("_sdwa", &[S5, S110], M143, ["", "", "", ""]),
-/* 1469 */ signature("_sdwa", &[S5, S110, S188], M86, ["", "", "", ""]),
-/* 1470 */ signature("_sdwa", &[S5, S110, S194], M92, ["", "", "", ""]),
-/* 1471 */ signature("_sdwa", &[S5, S136], M143, ["", "", "", ""]),
-/* 1472 */ signature("_sdwa", &[S9, S96, S123, S201, S318], M108, ["", "", "", ""]),
-/* 1473 */ signature("_sdwa", &[S9, S97, S123, S201], M108, ["", "", "", ""]),
-/* 1474 */ signature("_sdwa", &[S9, S97, S123, S201, S319], M108, ["", "", "", ""]),
-/* 1475 */ signature("_sdwa", &[S9, S122, S200, S318], M106, ["", "", "", ""]),
-/* 1476 */ signature("_sdwa", &[S9, S122, S200, S319], M106, ["", "", "", ""]),
-/* 1477 */ signature("_sdwa", &[S9, S123], M158, ["", "", "", ""]),
-/* 1478 */ signature("_sdwa", &[S9, S123, S201], M108, ["", "", "", ""]),
-/* 1479 */ signature("_sdwa", &[S9, S136], M157, ["", "", "", ""]),
-/* 1480 */ signature("_sdwa", &[S20, S133], M158, ["", "", "", ""]),
-/* 1481 */ signature("_sdwa", &[S20, S133, S209], M108, ["", "", "", ""]),
-/* 1482 */ signature("_sdwa", &[S20, S136], M157, ["", "", "", ""]),
-/* 1483 */ signature("_sdwa", &[S23, S110], M143, ["", "", "", ""]),
-/* 1484 */ signature("_sdwa", &[S23, S115], M143, ["", "", "", ""]),
-/* 1485 */ signature("_sdwa", &[S23, S123], M144, ["", "", "", ""]),
-/* 1486 */ signature("_sdwa", &[S23, S123], M145, ["", "", "", ""]),
-/* 1487 */ signature("_sdwa", &[S23, S133], M144, ["", "", "", ""]),
-/* 1488 */ signature("_sdwa", &[S23, S136], M143, ["", "", "", ""]),
-/* 1489 */ signature("_sdwa", &[S23, S136, S212], M92, ["", "", "", ""]),
-/* 1490 */ signature("_sdwa", &[S24, S123], M145, ["", "", "", ""]),
-/* 1491 */ signature("_sdwa", &[S33, S136, S212], M92, ["", "", "", ""]),
-/* 1492 */ signature("_sdwa", &[S33, S151, S221], M95, ["", "", "", ""]),
-/* 1493 */ signature("_sdwa", &[S87, S102, S182], M234, ["", "", "", ""]),
-/* 1494 */ signature("_sdwa", &[S87, S106, S188], M234, ["", "", "", ""]),
-/* 1495 */ signature("_sdwa", &[S87, S110, S182], M232, ["", "", "", ""]),
-/* 1496 */ signature("_sdwa", &[S87, S110, S194], M233, ["", "", "", ""]),
-/* 1497 */ signature("_sdwa", &[S87, S123, S201], M234, ["", "", "", ""]),
-/* 1498 */ signature("_sdwa", &[S87, S133, S209], M234, ["", "", "", ""]),
-/* 1499 */ signature("_sdwa", &[S87, S136, S201], M232, ["", "", "", ""]),
-/* 1500 */ signature("_sdwa", &[S87, S136, S212], M233, ["", "", "", ""]),
-/* 1501 */ signature("_sdwa", &[S88, S102, S182], M234, ["", "", "", ""]),
-/* 1502 */ signature("_sdwa", &[S88, S106, S188], M234, ["", "", "", ""]),
-/* 1503 */ signature("_sdwa", &[S88, S110, S182], M232, ["", "", "", ""]),
-/* 1504 */ signature("_sdwa", &[S88, S110, S194], M233, ["", "", "", ""]),
-/* 1505 */ signature("_sdwa", &[S88, S123, S201], M234, ["", "", "", ""]),
-/* 1506 */ signature("_sdwa", &[S88, S133, S209], M234, ["", "", "", ""]),
-/* 1507 */ signature("_sdwa", &[S88, S136, S201], M232, ["", "", "", ""]),
-/* 1508 */ signature("_sdwa", &[S88, S136, S212], M233, ["", "", "", ""]),
+/* 2 */ signature("", &[], M326, ["", "", "", ""]),
+/* 3 */ signature("", &[], M327, ["", "", "", ""]),
+/* 4 */ signature("", &[], M328, ["", "", "", ""]),
+/* 5 */ signature("", &[], M329, ["", "", "", ""]),
+/* 6 */ signature("", &[], M330, ["", "", "", ""]),
+/* 7 */ signature("", &[], M331, ["", "", "", ""]),
+/* 8 */ signature("", &[], M332, ["", "", "", ""]),
+/* 9 */ signature("", &[S1, S108, S187], M103, ["013", "", "", ""]),
+/* 10 */ signature("", &[S1, S108, S187, S270], M14, ["", "", "", ""]),
+/* 11 */ signature("", &[S1, S108, S187, S270], M40, ["0123", "", "", ""]),
+/* 12 */ signature("", &[S1, S108, S187, S270], M66, ["0123", "", "", ""]),
+/* 13 */ signature("", &[S2, S110], M9, ["", "", "", ""]),
+/* 14 */ signature("", &[S2, S110, S189], M103, ["013", "", "", ""]),
+/* 15 */ signature("", &[S2, S110, S189], M122, ["013", "", "", ""]),
+/* 16 */ signature("", &[S2, S110, S189, S271], M40, ["0123", "", "", ""]),
+/* 17 */ signature("", &[S2, S110, S189, S271], M66, ["0123", "", "", ""]),
+/* 18 */ signature("", &[S2, S111, S190, S270], M56, ["", "", "", ""]),
+/* 19 */ signature("", &[S2, S111, S190, S272], M56, ["", "", "", ""]),
+/* 20 */ signature("", &[S3, S112, S196], M103, ["013", "", "", ""]),
+/* 21 */ signature("", &[S3, S112, S196, S273], M14, ["", "", "", ""]),
+/* 22 */ signature("", &[S3, S112, S196, S273], M40, ["0123", "", "", ""]),
+/* 23 */ signature("", &[S4, S114, S198], M103, ["013", "", "", ""]),
+/* 24 */ signature("", &[S4, S114, S198], M122, ["013", "", "", ""]),
+/* 25 */ signature("", &[S4, S114, S198, S274], M40, ["0123", "", "", ""]),
+/* 26 */ signature("", &[S5, S116, S203, S330], M10, ["", "", "", ""]),
+/* 27 */ signature("", &[S5, S116, S263, S266], M10, ["", "", "", ""]),
+/* 28 */ signature("", &[S5, S117, S204, S275], M15, ["", "", "", ""]),
+/* 29 */ signature("", &[S5, S117, S204, S275], M16, ["0123", "", "", ""]),
+/* 30 */ signature("", &[S5, S117, S204, S275], M28, ["012", "012", "", ""]),
+/* 31 */ signature("", &[S5, S127, S222], M110, ["013", "", "", ""]),
+/* 32 */ signature("", &[S5, S143, S208], M110, ["013", "", "", ""]),
+/* 33 */ signature("", &[S5, S144, S221, S291], M35, ["0123", "", "", ""]),
+/* 34 */ signature("", &[S5, S171], M88, ["", "", "", ""]),
+/* 35 */ signature("", &[S5, S171, S248], M21, ["", "", "", ""]),
+/* 36 */ signature("", &[S5, S171, S248], M31, ["0-23", "", "", ""]),
+/* 37 */ signature("", &[S5, S171, S248], M34, ["", "", "", ""]),
+/* 38 */ signature("", &[S6, S118, S205, S330], M10, ["", "", "", ""]),
+/* 39 */ signature("", &[S6, S118, S263, S267], M10, ["", "", "", ""]),
+/* 40 */ signature("", &[S6, S119, S206], M81, ["013", "", "", ""]),
+/* 41 */ signature("", &[S6, S119, S206, S276], M16, ["0123", "", "", ""]),
+/* 42 */ signature("", &[S6, S144, S221, S289], M35, ["0123", "", "", ""]),
+/* 43 */ signature("", &[S6, S159, S234, S276], M56, ["--23", "", "", ""]),
+/* 44 */ signature("", &[S7, S122, S207, S277], M28, ["012", "012", "", ""]),
+/* 45 */ signature("", &[S7, S143, S208], M110, ["013", "", "", ""]),
+/* 46 */ signature("", &[S8, S166, S242, S278], M56, ["--23", "", "", ""]),
+/* 47 */ signature("", &[S9], M216, ["", "", "", ""]),
+/* 48 */ signature("", &[S9], M218, ["", "", "", ""]),
+/* 49 */ signature("", &[S9], M219, ["", "", "", ""]),
+/* 50 */ signature("", &[S9], M220, ["", "", "", ""]),
+/* 51 */ signature("", &[S9], M221, ["", "", "", ""]),
+/* 52 */ signature("", &[S9], M222, ["", "", "", ""]),
+/* 53 */ signature("", &[S9, S88, S127, S208], M6, ["", "", "", ""]),
+/* 54 */ signature("", &[S9, S89, S127, S208], M6, ["", "", "", ""]),
+/* 55 */ signature("", &[S9, S108, S187, S280], M40, ["0123", "", "", ""]),
+/* 56 */ signature("", &[S9, S110, S189, S280], M40, ["0123", "", "", ""]),
+/* 57 */ signature("", &[S9, S117, S204], M93, ["013", "", "", ""]),
+/* 58 */ signature("", &[S9, S117, S208, S290], M56, ["0123", "", "", ""]),
+/* 59 */ signature("", &[S9, S119, S206], M93, ["013", "", "", ""]),
+/* 60 */ signature("", &[S9, S119, S208], M115, ["01-", "", "", ""]),
+/* 61 */ signature("", &[S9, S122, S208, S290], M56, ["0123", "", "", ""]),
+/* 62 */ signature("", &[S9, S127], M9, ["", "", "", ""]),
+/* 63 */ signature("", &[S9, S127, S208], M10, ["", "", "", ""]),
+/* 64 */ signature("", &[S9, S127, S208], M122, ["01", "", "", ""]),
+/* 65 */ signature("", &[S9, S127, S208], M129, ["", "", "", ""]),
+/* 66 */ signature("", &[S9, S127, S208, S279], M40, ["0123", "", "", ""]),
+/* 67 */ signature("", &[S9, S127, S208, S280], M11, ["", "", "", ""]),
+/* 68 */ signature("", &[S9, S127, S208, S280], M14, ["", "", "", ""]),
+/* 69 */ signature("", &[S9, S127, S208, S280], M23, ["", "", "012", "012"]),
+/* 70 */ signature("", &[S9, S127, S208, S280], M40, ["0123", "", "", ""]),
+/* 71 */ signature("", &[S9, S127, S208, S280], M61, ["01", "", "", ""]),
+/* 72 */ signature("", &[S9, S127, S208, S280], M77, ["", "", "", ""]),
+/* 73 */ signature("", &[S9, S127, S208, S326], M10, ["", "", "", ""]),
+/* 74 */ signature("", &[S9, S128, S209, S311], M46, ["", "", "", ""]),
+/* 75 */ signature("", &[S9, S139, S218, S285], M61, ["0123", "", "", ""]),
+/* 76 */ signature("", &[S9, S143, S208], M92, ["", "", "", ""]),
+/* 77 */ signature("", &[S9, S143, S208], M101, ["", "", "", ""]),
+/* 78 */ signature("", &[S9, S143, S208], M110, ["0123", "", "", ""]),
+/* 79 */ signature("", &[S9, S143, S208], M121, ["", "", "", ""]),
+/* 80 */ signature("", &[S9, S143, S208, S280], M27, ["", "", "", ""]),
+/* 81 */ signature("", &[S9, S143, S208, S290], M56, ["0123", "", "", ""]),
+/* 82 */ signature("", &[S9, S143, S222], M110, ["013", "", "", ""]),
+/* 83 */ signature("", &[S9, S143, S222, S290], M56, ["0123", "", "", ""]),
+/* 84 */ signature("", &[S9, S146, S208, S290], M56, ["0123", "", "", ""]),
+/* 85 */ signature("", &[S9, S147, S208, S288], M11, ["", "", "", ""]),
+/* 86 */ signature("", &[S9, S147, S220], M10, ["", "", "", ""]),
+/* 87 */ signature("", &[S9, S156, S231, S280], M24, ["012", "012", "012", "012"]),
+/* 88 */ signature("", &[S9, S159, S208, S290], M56, ["0123", "", "", ""]),
+/* 89 */ signature("", &[S9, S159, S222], M110, ["0123", "", "", ""]),
+/* 90 */ signature("", &[S9, S159, S222], M110, ["013", "", "", ""]),
+/* 91 */ signature("", &[S9, S161, S208, S288], M11, ["", "", "", ""]),
+/* 92 */ signature("", &[S9, S161, S220], M10, ["", "", "", ""]),
+/* 93 */ signature("", &[S9, S166, S208, S290], M56, ["0123", "", "", ""]),
+/* 94 */ signature("", &[S9, S166, S222], M110, ["0123", "", "", ""]),
+/* 95 */ signature("", &[S9, S166, S222], M110, ["013", "", "", ""]),
+/* 96 */ signature("", &[S9, S168, S208, S288], M11, ["", "", "", ""]),
+/* 97 */ signature("", &[S9, S168, S220], M10, ["", "", "", ""]),
+/* 98 */ signature("", &[S9, S173], M9, ["", "", "", ""]),
+/* 99 */ signature("", &[S9, S334], M203, ["", "", "", ""]),
+/* 100 */ signature("", &[S9, S334], M209, ["", "", "", ""]),
+/* 101 */ signature("", &[S9, S334, S379], M183, ["", "", "", ""]),
+/* 102 */ signature("", &[S9, S334, S379], M184, ["", "", "", ""]),
+/* 103 */ signature("", &[S9, S334, S379], M185, ["", "", "", ""]),
+/* 104 */ signature("", &[S9, S334, S379], M186, ["", "", "", ""]),
+/* 105 */ signature("", &[S9, S334, S379], M187, ["", "", "", ""]),
+/* 106 */ signature("", &[S9, S334, S379], M189, ["", "", "", ""]),
+/* 107 */ signature("", &[S9, S334, S380], M183, ["", "", "", ""]),
+/* 108 */ signature("", &[S9, S334, S380], M184, ["", "", "", ""]),
+/* 109 */ signature("", &[S9, S334, S380], M186, ["", "", "", ""]),
+/* 110 */ signature("", &[S9, S334, S380], M187, ["", "", "", ""]),
+/* 111 */ signature("", &[S9, S334, S380], M188, ["", "", "", ""]),
+/* 112 */ signature("", &[S9, S334, S381], M196, ["", "", "", ""]),
+/* 113 */ signature("", &[S9, S334, S381], M202, ["", "", "", ""]),
+/* 114 */ signature("", &[S9, S334, S381, S390], M190, ["", "", "", ""]),
+/* 115 */ signature("", &[S9, S334, S381, S390], M192, ["", "", "", ""]),
+/* 116 */ signature("", &[S9, S334, S381, S392], M190, ["", "", "", ""]),
+/* 117 */ signature("", &[S9, S334, S381, S393], M190, ["", "", "", ""]),
+/* 118 */ signature("", &[S9, S335], M206, ["", "", "", ""]),
+/* 119 */ signature("", &[S9, S335], M207, ["", "", "", ""]),
+/* 120 */ signature("", &[S9, S335], M208, ["", "", "", ""]),
+/* 121 */ signature("", &[S9, S380], M213, ["", "", "", ""]),
+/* 122 */ signature("", &[S9, S380], M214, ["", "", "", ""]),
+/* 123 */ signature("", &[S10, S143, S222], M93, ["013", "", "", ""]),
+/* 124 */ signature("", &[S10, S143, S222], M110, ["013", "", "", ""]),
+/* 125 */ signature("", &[S10, S159], M146, ["03", "", "", ""]),
+/* 126 */ signature("", &[S11, S334, S381, S380], M177, ["", "", "", ""]),
+/* 127 */ signature("", &[S11, S334, S381, S380], M178, ["", "", "", ""]),
+/* 128 */ signature("", &[S11, S334, S381, S380], M179, ["", "", "", ""]),
+/* 129 */ signature("", &[S11, S334, S382, S380], M177, ["", "", "", ""]),
+/* 130 */ signature("", &[S11, S334, S382, S380], M178, ["", "", "", ""]),
+/* 131 */ signature("", &[S11, S334, S382, S380], M179, ["", "", "", ""]),
+/* 132 */ signature("", &[S11, S335, S381], M200, ["", "", "", ""]),
+/* 133 */ signature("", &[S11, S335, S381], M201, ["", "", "", ""]),
+/* 134 */ signature("", &[S11, S335, S382], M200, ["", "", "", ""]),
+/* 135 */ signature("", &[S11, S335, S382], M201, ["", "", "", ""]),
+/* 136 */ signature("", &[S12, S334, S380], M188, ["", "", "", ""]),
+/* 137 */ signature("", &[S13, S133, S213], M91, ["01", "01", "01", "01"]),
+/* 138 */ signature("", &[S13, S147, S208, S288], M11, ["", "", "", ""]),
+/* 139 */ signature("", &[S13, S147, S220], M10, ["", "", "", ""]),
+/* 140 */ signature("", &[S13, S161, S208, S288], M11, ["", "", "", ""]),
+/* 141 */ signature("", &[S13, S161, S220], M10, ["", "", "", ""]),
+/* 142 */ signature("", &[S13, S168, S208, S288], M11, ["", "", "", ""]),
+/* 143 */ signature("", &[S13, S168, S220], M10, ["", "", "", ""]),
+/* 144 */ signature("", &[S13, S334], M203, ["", "", "", ""]),
+/* 145 */ signature("", &[S13, S334], M209, ["", "", "", ""]),
+/* 146 */ signature("", &[S13, S334], M210, ["", "", "", ""]),
+/* 147 */ signature("", &[S13, S334], M212, ["", "", "", ""]),
+/* 148 */ signature("", &[S13, S334, S379], M183, ["", "", "", ""]),
+/* 149 */ signature("", &[S13, S334, S379], M184, ["", "", "", ""]),
+/* 150 */ signature("", &[S13, S334, S379], M185, ["", "", "", ""]),
+/* 151 */ signature("", &[S13, S334, S379], M189, ["", "", "", ""]),
+/* 152 */ signature("", &[S13, S334, S380], M183, ["", "", "", ""]),
+/* 153 */ signature("", &[S13, S334, S380], M184, ["", "", "", ""]),
+/* 154 */ signature("", &[S13, S334, S380], M188, ["", "", "", ""]),
+/* 155 */ signature("", &[S13, S334, S381, S390], M193, ["", "", "", ""]),
+/* 156 */ signature("", &[S13, S334, S381, S390], M195, ["", "", "", ""]),
+/* 157 */ signature("", &[S13, S334, S381, S393], M190, ["", "", "", ""]),
+/* 158 */ signature("", &[S13, S334, S382], M196, ["", "", "", ""]),
+/* 159 */ signature("", &[S13, S334, S382], M202, ["", "", "", ""]),
+/* 160 */ signature("", &[S13, S334, S382, S391], M190, ["", "", "", ""]),
+/* 161 */ signature("", &[S13, S334, S382, S391], M192, ["", "", "", ""]),
+/* 162 */ signature("", &[S13, S335], M206, ["", "", "", ""]),
+/* 163 */ signature("", &[S13, S335], M207, ["", "", "", ""]),
+/* 164 */ signature("", &[S13, S335], M208, ["", "", "", ""]),
+/* 165 */ signature("", &[S13, S381], M215, ["", "", "", ""]),
+/* 166 */ signature("", &[S14, S334, S382, S380], M177, ["", "", "", ""]),
+/* 167 */ signature("", &[S14, S334, S382, S380], M178, ["", "", "", ""]),
+/* 168 */ signature("", &[S14, S334, S382, S380], M179, ["", "", "", ""]),
+/* 169 */ signature("", &[S14, S334, S384, S380], M177, ["", "", "", ""]),
+/* 170 */ signature("", &[S14, S334, S384, S380], M178, ["", "", "", ""]),
+/* 171 */ signature("", &[S14, S334, S384, S380], M179, ["", "", "", ""]),
+/* 172 */ signature("", &[S14, S335, S382], M200, ["", "", "", ""]),
+/* 173 */ signature("", &[S14, S335, S382], M201, ["", "", "", ""]),
+/* 174 */ signature("", &[S14, S335, S384], M200, ["", "", "", ""]),
+/* 175 */ signature("", &[S14, S335, S384], M201, ["", "", "", ""]),
+/* 176 */ signature("", &[S15, S127, S225, S296], M11, ["", "", "", ""]),
+/* 177 */ signature("", &[S15, S148, S208, S288], M11, ["", "", "", ""]),
+/* 178 */ signature("", &[S15, S148, S220], M10, ["", "", "", ""]),
+/* 179 */ signature("", &[S15, S162, S208, S288], M11, ["", "", "", ""]),
+/* 180 */ signature("", &[S15, S162, S220], M10, ["", "", "", ""]),
+/* 181 */ signature("", &[S15, S169, S208, S288], M11, ["", "", "", ""]),
+/* 182 */ signature("", &[S15, S169, S220], M10, ["", "", "", ""]),
+/* 183 */ signature("", &[S15, S334], M203, ["", "", "", ""]),
+/* 184 */ signature("", &[S15, S334], M209, ["", "", "", ""]),
+/* 185 */ signature("", &[S15, S334, S379], M183, ["", "", "", ""]),
+/* 186 */ signature("", &[S15, S334, S379], M184, ["", "", "", ""]),
+/* 187 */ signature("", &[S15, S334, S379], M185, ["", "", "", ""]),
+/* 188 */ signature("", &[S15, S334, S379], M189, ["", "", "", ""]),
+/* 189 */ signature("", &[S15, S334, S380], M183, ["", "", "", ""]),
+/* 190 */ signature("", &[S15, S334, S380], M184, ["", "", "", ""]),
+/* 191 */ signature("", &[S15, S334, S380], M188, ["", "", "", ""]),
+/* 192 */ signature("", &[S15, S335], M206, ["", "", "", ""]),
+/* 193 */ signature("", &[S15, S335], M207, ["", "", "", ""]),
+/* 194 */ signature("", &[S15, S335], M208, ["", "", "", ""]),
+/* 195 */ signature("", &[S16, S334, S380], M188, ["", "", "", ""]),
+/* 196 */ signature("", &[S17, S150, S208, S284], M14, ["", "", "", ""]),
+/* 197 */ signature("", &[S17, S150, S225, S296], M11, ["", "", "", ""]),
+/* 198 */ signature("", &[S17, S334], M203, ["", "", "", ""]),
+/* 199 */ signature("", &[S17, S334], M209, ["", "", "", ""]),
+/* 200 */ signature("", &[S17, S334], M210, ["", "", "", ""]),
+/* 201 */ signature("", &[S17, S334], M212, ["", "", "", ""]),
+/* 202 */ signature("", &[S17, S334, S379], M183, ["", "", "", ""]),
+/* 203 */ signature("", &[S17, S334, S379], M184, ["", "", "", ""]),
+/* 204 */ signature("", &[S17, S334, S379], M185, ["", "", "", ""]),
+/* 205 */ signature("", &[S17, S334, S379], M189, ["", "", "", ""]),
+/* 206 */ signature("", &[S17, S334, S380], M183, ["", "", "", ""]),
+/* 207 */ signature("", &[S17, S334, S380], M184, ["", "", "", ""]),
+/* 208 */ signature("", &[S17, S334, S380], M188, ["", "", "", ""]),
+/* 209 */ signature("", &[S17, S334, S382, S391], M193, ["", "", "", ""]),
+/* 210 */ signature("", &[S17, S334, S382, S391], M195, ["", "", "", ""]),
+/* 211 */ signature("", &[S17, S335], M206, ["", "", "", ""]),
+/* 212 */ signature("", &[S17, S335], M207, ["", "", "", ""]),
+/* 213 */ signature("", &[S17, S335], M208, ["", "", "", ""]),
+/* 214 */ signature("", &[S18, S148, S224, S288], M11, ["", "", "", ""]),
+/* 215 */ signature("", &[S18, S149, S208, S288], M11, ["", "", "", ""]),
+/* 216 */ signature("", &[S18, S163, S208, S288], M11, ["", "", "", ""]),
+/* 217 */ signature("", &[S18, S163, S220], M10, ["", "", "", ""]),
+/* 218 */ signature("", &[S18, S170, S208, S288], M11, ["", "", "", ""]),
+/* 219 */ signature("", &[S18, S170, S220], M10, ["", "", "", ""]),
+/* 220 */ signature("", &[S19, S334, S379], M189, ["", "", "", ""]),
+/* 221 */ signature("", &[S19, S334, S380], M188, ["", "", "", ""]),
+/* 222 */ signature("", &[S20, S112, S196, S285], M40, ["0123", "", "", ""]),
+/* 223 */ signature("", &[S20, S114, S198, S285], M40, ["0123", "", "", ""]),
+/* 224 */ signature("", &[S20, S127, S208], M10, ["", "", "", ""]),
+/* 225 */ signature("", &[S20, S127, S208, S285], M23, ["", "", "012", "012"]),
+/* 226 */ signature("", &[S20, S139, S218], M10, ["", "", "", ""]),
+/* 227 */ signature("", &[S20, S139, S218], M78, ["", "", "", ""]),
+/* 228 */ signature("", &[S20, S139, S218, S285], M11, ["", "", "", ""]),
+/* 229 */ signature("", &[S20, S139, S218, S285], M14, ["", "", "", ""]),
+/* 230 */ signature("", &[S20, S156, S231, S285], M24, ["012", "012", "012", "012"]),
+/* 231 */ signature("", &[S21, S127, S208, S286], M22, ["", "", "01-", ""]),
+/* 232 */ signature("", &[S21, S127, S212, S280], M36, ["", "", "01-", ""]),
+/* 233 */ signature("", &[S21, S132, S212, S286], M22, ["", "", "01-", ""]),
+/* 234 */ signature("", &[S21, S132, S214, S280], M36, ["", "", "01-", ""]),
+/* 235 */ signature("", &[S21, S133, S213, S286], M23, ["", "", "012", "012"]),
+/* 236 */ signature("", &[S21, S135, S215, S286], M23, ["", "", "012", "012"]),
+/* 237 */ signature("", &[S22, S127, S208, S287], M22, ["", "", "01-", ""]),
+/* 238 */ signature("", &[S22, S127, S213, S280], M36, ["", "", "01-", ""]),
+/* 239 */ signature("", &[S22, S133, S213, S287], M22, ["", "", "01-", ""]),
+/* 240 */ signature("", &[S22, S133, S215, S280], M22, ["", "", "01-", ""]),
+/* 241 */ signature("", &[S22, S133, S215, S280], M36, ["", "", "01-", ""]),
+/* 242 */ signature("", &[S22, S137, S216, S287], M38, ["", "", "01-", ""]),
+/* 243 */ signature("", &[S22, S137, S217, S283], M37, ["", "", "01-", ""]),
+/* 244 */ signature("", &[S23, S88, S142, S221, S289], M3, ["", "", "", ""]),
+/* 245 */ signature("", &[S23, S89, S142, S221, S289], M3, ["", "", "", ""]),
+/* 246 */ signature("", &[S23, S90, S142, S221, S289], M3, ["", "", "", ""]),
+/* 247 */ signature("", &[S23, S117, S204, S275], M28, ["012", "012", "", ""]),
+/* 248 */ signature("", &[S23, S122, S207, S277], M28, ["012", "012", "", ""]),
+/* 249 */ signature("", &[S23, S127, S208, S288], M47, ["", "", "--2", "--2"]),
+/* 250 */ signature("", &[S23, S127, S222], M110, ["013", "", "", ""]),
+/* 251 */ signature("", &[S23, S141, S220], M10, ["", "", "", ""]),
+/* 252 */ signature("", &[S23, S141, S220, S331], M10, ["", "", "", ""]),
+/* 253 */ signature("", &[S23, S141, S264, S268], M10, ["", "", "", ""]),
+/* 254 */ signature("", &[S23, S142, S221], M108, ["", "", "", ""]),
+/* 255 */ signature("", &[S23, S142, S221, S289], M39, ["", "", "", ""]),
+/* 256 */ signature("", &[S23, S142, S221, S289], M46, ["", "", "", ""]),
+/* 257 */ signature("", &[S23, S143, S218], M79, ["", "", "", ""]),
+/* 258 */ signature("", &[S23, S143, S222], M79, ["", "", "", ""]),
+/* 259 */ signature("", &[S23, S143, S222, S290], M15, ["", "", "", ""]),
+/* 260 */ signature("", &[S23, S157, S232], M10, ["", "", "", ""]),
+/* 261 */ signature("", &[S23, S157, S232, S288], M24, ["012", "012", "012", "012"]),
+/* 262 */ signature("", &[S23, S158, S233], M108, ["", "", "", ""]),
+/* 263 */ signature("", &[S23, S164, S240], M10, ["", "", "", ""]),
+/* 264 */ signature("", &[S23, S164, S240, S288], M24, ["012", "012", "012", "012"]),
+/* 265 */ signature("", &[S23, S165, S241], M108, ["", "", "", ""]),
+/* 266 */ signature("", &[S24, S127, S222], M110, ["013", "", "", ""]),
+/* 267 */ signature("", &[S24, S145, S223], M91, ["01", "01", "01", "01"]),
+/* 268 */ signature("", &[S24, S145, S223, S292], M24, ["012", "012", "012", "012"]),
+/* 269 */ signature("", &[S25, S132, S212, S293], M47, ["", "", "--2", "--2"]),
+/* 270 */ signature("", &[S25, S132, S214, S280], M75, ["", "", "", ""]),
+/* 271 */ signature("", &[S25, S160, S235, S293], M47, ["", "", "012", "012"]),
+/* 272 */ signature("", &[S25, S160, S237, S280], M51, ["", "", "01-", "01-"]),
+/* 273 */ signature("", &[S25, S162, S238, S293], M47, ["", "", "012", "012"]),
+/* 274 */ signature("", &[S25, S167, S243, S293], M47, ["", "", "012", "012"]),
+/* 275 */ signature("", &[S25, S167, S245, S280], M51, ["", "", "01-", "01-"]),
+/* 276 */ signature("", &[S25, S169, S246, S293], M47, ["", "", "012", "012"]),
+/* 277 */ signature("", &[S26, S127, S208], M128, ["", "", "", ""]),
+/* 278 */ signature("", &[S26, S133, S208], M128, ["", "", "", ""]),
+/* 279 */ signature("", &[S26, S133, S213, S294], M47, ["", "", "--2", "--2"]),
+/* 280 */ signature("", &[S26, S133, S215, S280], M75, ["", "", "", ""]),
+/* 281 */ signature("", &[S26, S137, S216, S294], M54, ["", "", "--2", "--2"]),
+/* 282 */ signature("", &[S26, S137, S217, S283], M76, ["", "", "", ""]),
+/* 283 */ signature("", &[S26, S138, S217, S294], M53, ["", "", "--2", "--2"]),
+/* 284 */ signature("", &[S26, S138, S217, S294], M54, ["", "", "--2", "--2"]),
+/* 285 */ signature("", &[S26, S138, S217, S294, S408, S410], M12, ["", "", "--2", "--2"]),
+/* 286 */ signature("", &[S26, S138, S217, S294, S409, S411], M12, ["", "", "--2", "--2"]),
+/* 287 */ signature("", &[S26, S145, S223, S294], M54, ["", "", "012", "--2"]),
+/* 288 */ signature("", &[S26, S161, S236, S294], M47, ["", "", "012", "012"]),
+/* 289 */ signature("", &[S26, S161, S238, S280], M51, ["", "", "01-", "01-"]),
+/* 290 */ signature("", &[S26, S162, S238, S294], M54, ["", "", "012", "012"]),
+/* 291 */ signature("", &[S26, S162, S239, S280], M52, ["", "", "01-", "01-"]),
+/* 292 */ signature("", &[S26, S168, S244, S294], M47, ["", "", "012", "012"]),
+/* 293 */ signature("", &[S26, S168, S246, S280], M51, ["", "", "01-", "01-"]),
+/* 294 */ signature("", &[S26, S169, S246, S294], M54, ["", "", "012", "012"]),
+/* 295 */ signature("", &[S26, S169, S247, S280], M52, ["", "", "01-", "01-"]),
+/* 296 */ signature("", &[S27, S134, S208], M128, ["", "", "", ""]),
+/* 297 */ signature("", &[S27, S138, S216, S295], M47, ["", "", "--2", "--2"]),
+/* 298 */ signature("", &[S28, S136, S220], M10, ["", "", "", ""]),
+/* 299 */ signature("", &[S29, S88, S127, S208, S297], M2, ["", "", "", ""]),
+/* 300 */ signature("", &[S29, S89, S127, S208, S297], M2, ["", "", "", ""]),
+/* 301 */ signature("", &[S29, S90, S127, S208, S297], M2, ["", "", "", ""]),
+/* 302 */ signature("", &[S29, S127, S208, S296], M11, ["", "", "", ""]),
+/* 303 */ signature("", &[S29, S127, S208, S297], M14, ["", "", "", ""]),
+/* 304 */ signature("", &[S29, S127, S225], M10, ["", "", "", ""]),
+/* 305 */ signature("", &[S29, S150, S208, S297], M11, ["", "", "", ""]),
+/* 306 */ signature("", &[S29, S150, S208, S297], M14, ["", "", "", ""]),
+/* 307 */ signature("", &[S29, S150, S225], M10, ["", "", "", ""]),
+/* 308 */ signature("", &[S30, S88, S139, S218, S298], M2, ["", "", "", ""]),
+/* 309 */ signature("", &[S30, S89, S139, S218, S298], M2, ["", "", "", ""]),
+/* 310 */ signature("", &[S30, S90, S139, S218, S299], M2, ["", "", "", ""]),
+/* 311 */ signature("", &[S30, S139, S218, S298], M14, ["", "", "", ""]),
+/* 312 */ signature("", &[S30, S139, S226], M10, ["", "", "", ""]),
+/* 313 */ signature("", &[S30, S139, S227], M10, ["", "", "", ""]),
+/* 314 */ signature("", &[S30, S151, S226], M10, ["", "", "", ""]),
+/* 315 */ signature("", &[S31, S88, S154, S229, S300], M3, ["", "", "", ""]),
+/* 316 */ signature("", &[S31, S89, S154, S229, S300], M3, ["", "", "", ""]),
+/* 317 */ signature("", &[S31, S90, S154, S229, S300], M3, ["", "", "", ""]),
+/* 318 */ signature("", &[S31, S153, S228, S332], M10, ["", "", "", ""]),
+/* 319 */ signature("", &[S31, S153, S265, S269], M10, ["", "", "", ""]),
+/* 320 */ signature("", &[S31, S154, S229], M108, ["", "", "", ""]),
+/* 321 */ signature("", &[S31, S154, S229, S300], M46, ["", "", "", ""]),
+/* 322 */ signature("", &[S31, S155, S218], M79, ["", "", "", ""]),
+/* 323 */ signature("", &[S31, S155, S230], M79, ["", "", "", ""]),
+/* 324 */ signature("", &[S31, S155, S230, S301], M15, ["", "", "", ""]),
+/* 325 */ signature("", &[S32, S117, S204], M93, ["013", "", "", ""]),
+/* 326 */ signature("", &[S32, S119, S206], M93, ["013", "", "", ""]),
+/* 327 */ signature("", &[S32, S127, S208], M10, ["", "", "", ""]),
+/* 328 */ signature("", &[S32, S139, S218], M10, ["", "", "", ""]),
+/* 329 */ signature("", &[S32, S143, S222], M92, ["", "", "", ""]),
+/* 330 */ signature("", &[S32, S156, S231], M91, ["01", "01", "01", "01"]),
+/* 331 */ signature("", &[S32, S156, S231, S302], M24, ["012", "012", "012", "012"]),
+/* 332 */ signature("", &[S32, S156, S231, S302], M41, ["012", "012", "", ""]),
+/* 333 */ signature("", &[S33, S125], M9, ["", "", "", ""]),
+/* 334 */ signature("", &[S33, S125], M161, ["03", "", "", ""]),
+/* 335 */ signature("", &[S33, S127, S222], M110, ["013", "", "", ""]),
+/* 336 */ signature("", &[S33, S143, S210, S288], M15, ["", "", "", ""]),
+/* 337 */ signature("", &[S33, S143, S222], M79, ["", "", "", ""]),
+/* 338 */ signature("", &[S33, S157, S232], M10, ["", "", "", ""]),
+/* 339 */ signature("", &[S33, S157, S232], M91, ["01", "01", "01", "01"]),
+/* 340 */ signature("", &[S33, S157, S232, S305], M24, ["012", "012", "012", "012"]),
+/* 341 */ signature("", &[S34, S160, S235, S303], M47, ["", "", "012", "012"]),
+/* 342 */ signature("", &[S34, S160, S237, S280], M51, ["", "", "01-", "01-"]),
+/* 343 */ signature("", &[S35, S127, S208], M128, ["", "", "", ""]),
+/* 344 */ signature("", &[S35, S133, S208], M128, ["", "", "", ""]),
+/* 345 */ signature("", &[S35, S137, S216, S304], M54, ["", "", "--2", "--2"]),
+/* 346 */ signature("", &[S35, S137, S217, S283], M76, ["", "", "", ""]),
+/* 347 */ signature("", &[S35, S138, S217, S304], M54, ["", "", "--2", "--2"]),
+/* 348 */ signature("", &[S35, S161, S236, S304], M47, ["", "", "012", "012"]),
+/* 349 */ signature("", &[S35, S161, S238, S280], M51, ["", "", "01-", "01-"]),
+/* 350 */ signature("", &[S35, S162, S238, S304], M54, ["", "", "012", "012"]),
+/* 351 */ signature("", &[S35, S162, S239, S280], M52, ["", "", "01-", "01-"]),
+/* 352 */ signature("", &[S36, S162, S238, S306], M48, ["012", "012", "012", "012"]),
+/* 353 */ signature("", &[S37, S134, S208], M128, ["", "", "", ""]),
+/* 354 */ signature("", &[S38, S136, S220], M10, ["", "", "", ""]),
+/* 355 */ signature("", &[S39, S127, S222], M110, ["013", "", "", ""]),
+/* 356 */ signature("", &[S39, S143, S210, S288], M15, ["", "", "", ""]),
+/* 357 */ signature("", &[S39, S143, S222], M79, ["", "", "", ""]),
+/* 358 */ signature("", &[S39, S164, S240], M91, ["01", "01", "01", "01"]),
+/* 359 */ signature("", &[S39, S164, S240, S309], M24, ["012", "012", "012", "012"]),
+/* 360 */ signature("", &[S40, S167, S243, S307], M47, ["", "", "012", "012"]),
+/* 361 */ signature("", &[S40, S167, S245, S280], M51, ["", "", "01-", "01-"]),
+/* 362 */ signature("", &[S41, S127, S208], M128, ["", "", "", ""]),
+/* 363 */ signature("", &[S41, S133, S208], M128, ["", "", "", ""]),
+/* 364 */ signature("", &[S41, S168, S244, S308], M47, ["", "", "012", "012"]),
+/* 365 */ signature("", &[S41, S168, S246, S280], M51, ["", "", "01-", "01-"]),
+/* 366 */ signature("", &[S41, S169, S246, S294], M54, ["", "", "012", "012"]),
+/* 367 */ signature("", &[S41, S169, S246, S308], M54, ["", "", "012", "012"]),
+/* 368 */ signature("", &[S41, S169, S247, S280], M52, ["", "", "01-", "01-"]),
+/* 369 */ signature("", &[S42, S169, S246, S310], M48, ["012", "012", "012", "012"]),
+/* 370 */ signature("", &[S43, S134, S208], M128, ["", "", "", ""]),
+/* 371 */ signature("", &[S43, S169, S247, S280], M52, ["", "", "01-", "01-"]),
+/* 372 */ signature("", &[S44, S136, S220], M10, ["", "", "", ""]),
+/* 373 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M246, ["", "", "", ""]),
+/* 374 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M247, ["", "", "", ""]),
+/* 375 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M290, ["", "", "", ""]),
+/* 376 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M291, ["", "", "", ""]),
+/* 377 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M295, ["", "", "", ""]),
+/* 378 */ signature("", &[S45, S334, S344, S353, S362, S371, S406], M296, ["", "", "", ""]),
+/* 379 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M241, ["", "", "", ""]),
+/* 380 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M244, ["", "", "", ""]),
+/* 381 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M245, ["", "", "", ""]),
+/* 382 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M282, ["", "", "", ""]),
+/* 383 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M283, ["", "", "", ""]),
+/* 384 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M286, ["", "", "", ""]),
+/* 385 */ signature("", &[S45, S334, S344, S353, S362, S371, S406, S407], M287, ["", "", "", ""]),
+/* 386 */ signature("", &[S45, S334, S405, S404], M270, ["", "", "", ""]),
+/* 387 */ signature("", &[S45, S334, S405, S404], M271, ["", "", "", ""]),
+/* 388 */ signature("", &[S45, S334, S405, S404], M272, ["", "", "", ""]),
+/* 389 */ signature("", &[S45, S334, S405, S404], M274, ["", "", "", ""]),
+/* 390 */ signature("", &[S45, S334, S405, S404], M275, ["", "", "", ""]),
+/* 391 */ signature("", &[S45, S334, S405, S404], M276, ["", "", "", ""]),
+/* 392 */ signature("", &[S45, S334, S405, S404], M279, ["", "", "", ""]),
+/* 393 */ signature("", &[S45, S334, S405, S404], M280, ["", "", "", ""]),
+/* 394 */ signature("", &[S45, S334, S406], M292, ["", "", "", ""]),
+/* 395 */ signature("", &[S45, S334, S406], M293, ["", "", "", ""]),
+/* 396 */ signature("", &[S45, S334, S406, S407], M284, ["", "", "", ""]),
+/* 397 */ signature("", &[S45, S334, S406, S407], M285, ["", "", "", ""]),
+/* 398 */ signature("", &[S45, S335, S345, S354, S363, S372, S406], M290, ["", "", "", ""]),
+/* 399 */ signature("", &[S45, S335, S345, S354, S363, S372, S406], M291, ["", "", "", ""]),
+/* 400 */ signature("", &[S45, S335, S345, S354, S363, S372, S406, S407], M282, ["", "", "", ""]),
+/* 401 */ signature("", &[S45, S335, S406, S407], M285, ["", "", "", ""]),
+/* 402 */ signature("", &[S45, S336, S346, S355, S364, S373, S406, S407], M282, ["", "", "", ""]),
+/* 403 */ signature("", &[S45, S336, S406, S407], M285, ["", "", "", ""]),
+/* 404 */ signature("", &[S45, S337, S347, S356, S365, S374, S406, S407], M282, ["", "", "", ""]),
+/* 405 */ signature("", &[S45, S337, S406, S407], M285, ["", "", "", ""]),
+/* 406 */ signature("", &[S45, S338, S348, S357, S366, S375, S406, S407], M282, ["", "", "", ""]),
+/* 407 */ signature("", &[S45, S339, S349, S358, S367, S376, S406, S407], M282, ["", "", "", ""]),
+/* 408 */ signature("", &[S46, S381, S334, S344, S353, S362, S371, S406], M291, ["", "", "", ""]),
+/* 409 */ signature("", &[S46, S381, S334, S344, S353, S362, S371, S406], M295, ["", "", "", ""]),
+/* 410 */ signature("", &[S46, S381, S334, S405, S404], M269, ["", "", "", ""]),
+/* 411 */ signature("", &[S46, S381, S334, S405, S404], M273, ["", "", "", ""]),
+/* 412 */ signature("", &[S46, S381, S334, S405, S404], M277, ["", "", "", ""]),
+/* 413 */ signature("", &[S46, S381, S334, S405, S404], M278, ["", "", "", ""]),
+/* 414 */ signature("", &[S46, S381, S334, S406], M292, ["", "", "", ""]),
+/* 415 */ signature("", &[S46, S382, S334, S344, S353, S362, S371, S406], M242, ["", "", "", ""]),
+/* 416 */ signature("", &[S46, S382, S334, S344, S353, S362, S371, S406], M291, ["", "", "", ""]),
+/* 417 */ signature("", &[S46, S382, S334, S405, S404], M269, ["", "", "", ""]),
+/* 418 */ signature("", &[S46, S382, S334, S405, S404], M273, ["", "", "", ""]),
+/* 419 */ signature("", &[S46, S382, S334, S405, S404], M278, ["", "", "", ""]),
+/* 420 */ signature("", &[S46, S382, S334, S406], M292, ["", "", "", ""]),
+/* 421 */ signature("", &[S47, S334, S405, S404], M271, ["", "", "", ""]),
+/* 422 */ signature("", &[S47, S334, S405, S404], M272, ["", "", "", ""]),
+/* 423 */ signature("", &[S47, S334, S405, S404], M275, ["", "", "", ""]),
+/* 424 */ signature("", &[S47, S334, S405, S404], M276, ["", "", "", ""]),
+/* 425 */ signature("", &[S47, S334, S405, S404], M279, ["", "", "", ""]),
+/* 426 */ signature("", &[S47, S334, S405, S404], M280, ["", "", "", ""]),
+/* 427 */ signature("", &[S48, S382, S334, S405, S404], M269, ["", "", "", ""]),
+/* 428 */ signature("", &[S48, S382, S334, S405, S404], M273, ["", "", "", ""]),
+/* 429 */ signature("", &[S48, S382, S334, S405, S404], M278, ["", "", "", ""]),
+/* 430 */ signature("", &[S48, S384, S334, S405, S404], M269, ["", "", "", ""]),
+/* 431 */ signature("", &[S48, S384, S334, S405, S404], M273, ["", "", "", ""]),
+/* 432 */ signature("", &[S48, S384, S334, S405, S404], M278, ["", "", "", ""]),
+/* 433 */ signature("", &[S49, S334, S405, S404], M271, ["", "", "", ""]),
+/* 434 */ signature("", &[S49, S334, S405, S404], M272, ["", "", "", ""]),
+/* 435 */ signature("", &[S49, S334, S405, S404], M275, ["", "", "", ""]),
+/* 436 */ signature("", &[S49, S334, S405, S404], M276, ["", "", "", ""]),
+/* 437 */ signature("", &[S49, S334, S405, S404], M279, ["", "", "", ""]),
+/* 438 */ signature("", &[S49, S334, S405, S404], M280, ["", "", "", ""]),
+/* 439 */ signature("", &[S50, S334, S344, S353, S362, S371, S405], M240, ["", "", "", ""]),
+/* 440 */ signature("", &[S50, S334, S344, S353, S362, S371, S406], M290, ["", "", "", ""]),
+/* 441 */ signature("", &[S50, S334, S344, S353, S362, S371, S406], M294, ["", "", "", ""]),
+/* 442 */ signature("", &[S50, S334, S344, S353, S362, S371, S406, S407], M241, ["", "", "", ""]),
+/* 443 */ signature("", &[S50, S334, S344, S353, S362, S371, S406, S407], M244, ["", "", "", ""]),
+/* 444 */ signature("", &[S50, S334, S344, S353, S362, S371, S406, S407], M245, ["", "", "", ""]),
+/* 445 */ signature("", &[S50, S334, S344, S353, S362, S371, S406, S407], M282, ["", "", "", ""]),
+/* 446 */ signature("", &[S50, S334, S344, S353, S362, S371, S406, S407], M287, ["", "", "", ""]),
+/* 447 */ signature("", &[S50, S334, S405, S404], M271, ["", "", "", ""]),
+/* 448 */ signature("", &[S50, S334, S405, S404], M272, ["", "", "", ""]),
+/* 449 */ signature("", &[S50, S334, S405, S404], M275, ["", "", "", ""]),
+/* 450 */ signature("", &[S50, S334, S405, S404], M276, ["", "", "", ""]),
+/* 451 */ signature("", &[S50, S334, S405, S404], M279, ["", "", "", ""]),
+/* 452 */ signature("", &[S50, S334, S405, S404], M280, ["", "", "", ""]),
+/* 453 */ signature("", &[S50, S334, S406, S407], M285, ["", "", "", ""]),
+/* 454 */ signature("", &[S50, S335, S345, S354, S363, S372, S405], M240, ["", "", "", ""]),
+/* 455 */ signature("", &[S50, S335, S345, S354, S363, S372, S406, S407], M282, ["", "", "", ""]),
+/* 456 */ signature("", &[S50, S335, S406, S407], M285, ["", "", "", ""]),
+/* 457 */ signature("", &[S50, S336, S346, S355, S364, S373, S406, S407], M282, ["", "", "", ""]),
+/* 458 */ signature("", &[S50, S336, S406, S407], M285, ["", "", "", ""]),
+/* 459 */ signature("", &[S50, S337, S347, S356, S365, S374, S406, S407], M282, ["", "", "", ""]),
+/* 460 */ signature("", &[S50, S337, S406, S407], M285, ["", "", "", ""]),
+/* 461 */ signature("", &[S50, S338, S348, S357, S366, S375, S406, S407], M282, ["", "", "", ""]),
+/* 462 */ signature("", &[S50, S340, S350, S359, S368, S377, S405], M297, ["", "", "", ""]),
+/* 463 */ signature("", &[S50, S340, S350, S359, S368, S377, S405], M298, ["", "", "", ""]),
+/* 464 */ signature("", &[S50, S341, S351, S360, S369, S378, S405], M297, ["", "", "", ""]),
+/* 465 */ signature("", &[S50, S341, S351, S360, S369, S378, S405], M298, ["", "", "", ""]),
+/* 466 */ signature("", &[S51, S335, S345, S354, S363, S372, S405], M239, ["", "", "", ""]),
+/* 467 */ signature("", &[S52, S127], M9, ["", "", "", ""]),
+/* 468 */ signature("", &[S52, S173], M9, ["", "", "", ""]),
+/* 469 */ signature("", &[S53, S174, S249, S312], M72, ["", "", "", ""]),
+/* 470 */ signature("", &[S54, S174, S249, S313], M72, ["", "", "", ""]),
+/* 471 */ signature("", &[S55, S174, S249, S314], M72, ["", "", "", ""]),
+/* 472 */ signature("", &[S56, S178, S253, S315], M72, ["", "", "", ""]),
+/* 473 */ signature("", &[S56, S181, S256, S315], M72, ["", "", "", ""]),
+/* 474 */ signature("", &[S56, S183, S259, S315], M72, ["", "", "", ""]),
+/* 475 */ signature("", &[S57, S178, S253, S316], M72, ["", "", "", ""]),
+/* 476 */ signature("", &[S57, S181, S256, S316], M72, ["", "", "", ""]),
+/* 477 */ signature("", &[S57, S183, S259, S316], M72, ["", "", "", ""]),
+/* 478 */ signature("", &[S58, S178, S253, S317], M72, ["", "", "", ""]),
+/* 479 */ signature("", &[S58, S181, S256, S317], M72, ["", "", "", ""]),
+/* 480 */ signature("", &[S58, S183, S259, S317], M72, ["", "", "", ""]),
+/* 481 */ signature("", &[S59], M217, ["", "", "", ""]),
+/* 482 */ signature("", &[S59, S334], M204, ["", "", "", ""]),
+/* 483 */ signature("", &[S59, S334, S379], M180, ["", "", "", ""]),
+/* 484 */ signature("", &[S59, S334, S379], M181, ["", "", "", ""]),
+/* 485 */ signature("", &[S59, S334, S379], M182, ["", "", "", ""]),
+/* 486 */ signature("", &[S59, S334, S380], M180, ["", "", "", ""]),
+/* 487 */ signature("", &[S59, S334, S380], M182, ["", "", "", ""]),
+/* 488 */ signature("", &[S59, S334, S386], M197, ["", "", "", ""]),
+/* 489 */ signature("", &[S59, S334, S386, S394], M191, ["", "", "", ""]),
+/* 490 */ signature("", &[S59, S335], M205, ["", "", "", ""]),
+/* 491 */ signature("", &[S60, S334, S386, S380], M175, ["", "", "", ""]),
+/* 492 */ signature("", &[S60, S334, S386, S380], M176, ["", "", "", ""]),
+/* 493 */ signature("", &[S60, S334, S387, S380], M176, ["", "", "", ""]),
+/* 494 */ signature("", &[S60, S335, S386], M198, ["", "", "", ""]),
+/* 495 */ signature("", &[S60, S335, S386], M199, ["", "", "", ""]),
+/* 496 */ signature("", &[S60, S335, S387], M198, ["", "", "", ""]),
+/* 497 */ signature("", &[S60, S335, S387], M199, ["", "", "", ""]),
+/* 498 */ signature("", &[S61, S334], M204, ["", "", "", ""]),
+/* 499 */ signature("", &[S61, S334], M211, ["", "", "", ""]),
+/* 500 */ signature("", &[S61, S334, S379], M180, ["", "", "", ""]),
+/* 501 */ signature("", &[S61, S334, S379], M181, ["", "", "", ""]),
+/* 502 */ signature("", &[S61, S334, S380], M180, ["", "", "", ""]),
+/* 503 */ signature("", &[S61, S334, S386, S394], M194, ["", "", "", ""]),
+/* 504 */ signature("", &[S61, S334, S387], M197, ["", "", "", ""]),
+/* 505 */ signature("", &[S61, S334, S387, S395], M191, ["", "", "", ""]),
+/* 506 */ signature("", &[S61, S335], M205, ["", "", "", ""]),
+/* 507 */ signature("", &[S62, S334, S387, S380], M175, ["", "", "", ""]),
+/* 508 */ signature("", &[S62, S334, S387, S380], M176, ["", "", "", ""]),
+/* 509 */ signature("", &[S62, S334, S389, S380], M176, ["", "", "", ""]),
+/* 510 */ signature("", &[S62, S335, S387], M198, ["", "", "", ""]),
+/* 511 */ signature("", &[S62, S335, S387], M199, ["", "", "", ""]),
+/* 512 */ signature("", &[S62, S335, S389], M198, ["", "", "", ""]),
+/* 513 */ signature("", &[S62, S335, S389], M199, ["", "", "", ""]),
+/* 514 */ signature("", &[S63, S334], M204, ["", "", "", ""]),
+/* 515 */ signature("", &[S63, S334, S379], M180, ["", "", "", ""]),
+/* 516 */ signature("", &[S63, S334, S379], M181, ["", "", "", ""]),
+/* 517 */ signature("", &[S63, S334, S380], M180, ["", "", "", ""]),
+/* 518 */ signature("", &[S63, S335], M205, ["", "", "", ""]),
+/* 519 */ signature("", &[S64, S334], M204, ["", "", "", ""]),
+/* 520 */ signature("", &[S64, S334], M211, ["", "", "", ""]),
+/* 521 */ signature("", &[S64, S334, S379], M180, ["", "", "", ""]),
+/* 522 */ signature("", &[S64, S334, S379], M181, ["", "", "", ""]),
+/* 523 */ signature("", &[S64, S334, S380], M180, ["", "", "", ""]),
+/* 524 */ signature("", &[S64, S334, S387, S395], M194, ["", "", "", ""]),
+/* 525 */ signature("", &[S64, S335], M205, ["", "", "", ""]),
+/* 526 */ signature("", &[S65, S174, S249, S318], M71, ["", "", "", ""]),
+/* 527 */ signature("", &[S65, S175, S250, S318], M71, ["", "", "", ""]),
+/* 528 */ signature("", &[S65, S175, S251, S280], M73, ["", "", "", ""]),
+/* 529 */ signature("", &[S65, S176, S251, S318], M71, ["", "", "", ""]),
+/* 530 */ signature("", &[S65, S176, S252, S280], M73, ["", "", "", ""]),
+/* 531 */ signature("", &[S66, S174, S249, S319], M71, ["", "", "", ""]),
+/* 532 */ signature("", &[S66, S175, S250, S319], M71, ["", "", "", ""]),
+/* 533 */ signature("", &[S66, S175, S251, S280], M73, ["", "", "", ""]),
+/* 534 */ signature("", &[S66, S176, S251, S319], M71, ["", "", "", ""]),
+/* 535 */ signature("", &[S66, S176, S252, S280], M73, ["", "", "", ""]),
+/* 536 */ signature("", &[S67, S174, S249, S320], M71, ["", "", "", ""]),
+/* 537 */ signature("", &[S68, S175, S250, S321], M71, ["", "", "", ""]),
+/* 538 */ signature("", &[S68, S175, S251, S280], M73, ["", "", "", ""]),
+/* 539 */ signature("", &[S68, S176, S252, S280], M73, ["", "", "", ""]),
+/* 540 */ signature("", &[S68, S177, S252, S321], M74, ["", "", "", ""]),
+/* 541 */ signature("", &[S68, S177, S252, S321, S408, S410], M13, ["01-", "01-", "", ""]),
+/* 542 */ signature("", &[S68, S178, S253, S321], M71, ["", "", "", ""]),
+/* 543 */ signature("", &[S68, S179, S254, S321], M71, ["", "", "", ""]),
+/* 544 */ signature("", &[S68, S181, S256, S321], M71, ["", "", "", ""]),
+/* 545 */ signature("", &[S68, S181, S257, S280], M73, ["", "", "", ""]),
+/* 546 */ signature("", &[S68, S182, S257, S321], M71, ["", "", "", ""]),
+/* 547 */ signature("", &[S68, S182, S258, S280], M73, ["", "", "", ""]),
+/* 548 */ signature("", &[S68, S183, S259, S321], M71, ["", "", "", ""]),
+/* 549 */ signature("", &[S68, S184, S260, S321], M71, ["", "", "", ""]),
+/* 550 */ signature("", &[S68, S184, S261, S280], M73, ["", "", "", ""]),
+/* 551 */ signature("", &[S68, S185, S261, S321], M71, ["", "", "", ""]),
+/* 552 */ signature("", &[S68, S185, S262, S280], M73, ["", "", "", ""]),
+/* 553 */ signature("", &[S69, S175, S250, S322], M71, ["", "", "", ""]),
+/* 554 */ signature("", &[S69, S175, S251, S280], M73, ["", "", "", ""]),
+/* 555 */ signature("", &[S69, S176, S252, S280], M73, ["", "", "", ""]),
+/* 556 */ signature("", &[S69, S177, S252, S322], M74, ["", "", "", ""]),
+/* 557 */ signature("", &[S69, S177, S252, S322, S408, S410], M13, ["01-", "01-", "", ""]),
+/* 558 */ signature("", &[S69, S178, S253, S322], M71, ["", "", "", ""]),
+/* 559 */ signature("", &[S69, S179, S254, S322], M71, ["", "", "", ""]),
+/* 560 */ signature("", &[S69, S181, S256, S322], M71, ["", "", "", ""]),
+/* 561 */ signature("", &[S69, S181, S257, S280], M73, ["", "", "", ""]),
+/* 562 */ signature("", &[S69, S182, S257, S322], M71, ["", "", "", ""]),
+/* 563 */ signature("", &[S69, S182, S258, S280], M73, ["", "", "", ""]),
+/* 564 */ signature("", &[S69, S183, S259, S322], M71, ["", "", "", ""]),
+/* 565 */ signature("", &[S69, S184, S260, S322], M71, ["", "", "", ""]),
+/* 566 */ signature("", &[S69, S184, S261, S280], M73, ["", "", "", ""]),
+/* 567 */ signature("", &[S69, S185, S261, S322], M71, ["", "", "", ""]),
+/* 568 */ signature("", &[S69, S185, S262, S280], M73, ["", "", "", ""]),
+/* 569 */ signature("", &[S70, S178, S253, S323], M71, ["", "", "", ""]),
+/* 570 */ signature("", &[S70, S181, S256, S323], M71, ["", "", "", ""]),
+/* 571 */ signature("", &[S70, S183, S259, S323], M71, ["", "", "", ""]),
+/* 572 */ signature("", &[S70, S184, S260, S323], M71, ["", "", "", ""]),
+/* 573 */ signature("", &[S71, S180, S255, S324], M71, ["", "", "", ""]),
+/* 574 */ signature("", &[S72, S180, S255, S325], M71, ["", "", "", ""]),
+/* 575 */ signature("", &[S73, S334, S405, S404], M265, ["", "", "", ""]),
+/* 576 */ signature("", &[S73, S334, S405, S404], M266, ["", "", "", ""]),
+/* 577 */ signature("", &[S73, S334, S405, S404], M267, ["", "", "", ""]),
+/* 578 */ signature("", &[S73, S334, S406], M288, ["", "", "", ""]),
+/* 579 */ signature("", &[S73, S334, S406], M289, ["", "", "", ""]),
+/* 580 */ signature("", &[S73, S334, S406, S407], M281, ["", "", "", ""]),
+/* 581 */ signature("", &[S74, S386, S334, S405, S404], M265, ["", "", "", ""]),
+/* 582 */ signature("", &[S74, S386, S334, S405, S404], M268, ["", "", "", ""]),
+/* 583 */ signature("", &[S74, S386, S334, S406], M288, ["", "", "", ""]),
+/* 584 */ signature("", &[S74, S387, S334, S405, S404], M265, ["", "", "", ""]),
+/* 585 */ signature("", &[S74, S387, S334, S406], M288, ["", "", "", ""]),
+/* 586 */ signature("", &[S75, S334, S405, S404], M265, ["", "", "", ""]),
+/* 587 */ signature("", &[S75, S334, S405, S404], M267, ["", "", "", ""]),
+/* 588 */ signature("", &[S76, S387, S334, S405, S404], M265, ["", "", "", ""]),
+/* 589 */ signature("", &[S76, S387, S334, S405, S404], M268, ["", "", "", ""]),
+/* 590 */ signature("", &[S76, S389, S334, S405, S404], M265, ["", "", "", ""]),
+/* 591 */ signature("", &[S77, S334, S405, S404], M265, ["", "", "", ""]),
+/* 592 */ signature("", &[S77, S334, S405, S404], M266, ["", "", "", ""]),
+/* 593 */ signature("", &[S77, S334, S405, S404], M267, ["", "", "", ""]),
+/* 594 */ signature("", &[S78, S334, S405, S404], M265, ["", "", "", ""]),
+/* 595 */ signature("", &[S78, S334, S405, S404], M266, ["", "", "", ""]),
+/* 596 */ signature("", &[S78, S334, S405, S404], M267, ["", "", "", ""]),
+/* 597 */ signature("", &[S79, S116, S203], M225, ["", "", "", ""]),
+/* 598 */ signature("", &[S79, S120], M224, ["", "", "", ""]),
+/* 599 */ signature("", &[S79, S141], M224, ["", "", "", ""]),
+/* 600 */ signature("", &[S80], M224, ["", "", "", ""]),
+/* 601 */ signature("", &[S80], M229, ["", "", "", ""]),
+/* 602 */ signature("", &[S80, S127], M224, ["", "", "", ""]),
+/* 603 */ signature("", &[S80, S127, S208], M225, ["", "", "", ""]),
+/* 604 */ signature("", &[S80, S141], M224, ["", "", "", ""]),
+/* 605 */ signature("", &[S81], M229, ["", "", "", ""]),
+/* 606 */ signature("", &[S81, S127], M224, ["", "", "", ""]),
+/* 607 */ signature("", &[S81, S139], M224, ["", "", "", ""]),
+/* 608 */ signature("", &[S81, S139, S218], M225, ["", "", "", ""]),
+/* 609 */ signature("", &[S81, S141], M224, ["", "", "", ""]),
+/* 610 */ signature("", &[S81, S150], M224, ["", "", "", ""]),
+/* 611 */ signature("", &[S81, S151], M224, ["", "", "", ""]),
+/* 612 */ signature("", &[S82, S120], M224, ["", "", "", ""]),
+/* 613 */ signature("", &[S82, S127], M224, ["", "", "", ""]),
+/* 614 */ signature("", &[S82, S139], M224, ["", "", "", ""]),
+/* 615 */ signature("", &[S82, S141], M224, ["", "", "", ""]),
+/* 616 */ signature("", &[S82, S141, S220], M225, ["", "", "", ""]),
+/* 617 */ signature("", &[S82, S141, S220, S331], M225, ["", "", "", ""]),
+/* 618 */ signature("", &[S82, S141, S264, S268], M225, ["", "", "", ""]),
+/* 619 */ signature("", &[S83], M223, ["", "", "", ""]),
+/* 620 */ signature("", &[S83], M224, ["", "", "", ""]),
+/* 621 */ signature("", &[S83], M229, ["", "", "", ""]),
+/* 622 */ signature("", &[S83, S127], M224, ["", "", "", ""]),
+/* 623 */ signature("", &[S83, S127, S208], M225, ["", "", "", ""]),
+/* 624 */ signature("", &[S83, S150], M224, ["", "", "", ""]),
+/* 625 */ signature("", &[S83, S150, S208], M225, ["", "", "", ""]),
+/* 626 */ signature("", &[S83, S150, S225], M225, ["", "", "", ""]),
+/* 627 */ signature("", &[S84], M223, ["", "", "", ""]),
+/* 628 */ signature("", &[S84], M229, ["", "", "", ""]),
+/* 629 */ signature("", &[S84, S151], M224, ["", "", "", ""]),
+/* 630 */ signature("", &[S84, S151, S218], M225, ["", "", "", ""]),
+/* 631 */ signature("", &[S85, S141, S220], M225, ["", "", "", ""]),
+/* 632 */ signature("", &[S91, S117], M131, ["", "", "", ""]),
+/* 633 */ signature("", &[S92, S127], M9, ["", "", "", ""]),
+/* 634 */ signature("", &[S92, S127, S208], M10, ["", "", "", ""]),
+/* 635 */ signature("", &[S93, S143], M131, ["", "", "", ""]),
+/* 636 */ signature("", &[S100, S118, S193], M237, ["", "", "", ""]),
+/* 637 */ signature("", &[S100, S119, S194], M234, ["", "", "", ""]),
+/* 638 */ signature("", &[S101, S118, S193], M237, ["", "", "", ""]),
+/* 639 */ signature("", &[S101, S119, S194], M234, ["", "", "", ""]),
+/* 640 */ signature("", &[S102, S110, S189], M236, ["", "", "", ""]),
+/* 641 */ signature("", &[S102, S110, S189], M237, ["", "", "", ""]),
+/* 642 */ signature("", &[S102, S114, S198], M236, ["", "", "", ""]),
+/* 643 */ signature("", &[S102, S114, S198], M237, ["", "", "", ""]),
+/* 644 */ signature("", &[S102, S118, S205], M237, ["", "", "", ""]),
+/* 645 */ signature("", &[S102, S119, S206], M234, ["", "", "", ""]),
+/* 646 */ signature("", &[S102, S127, S208], M236, ["", "", "", ""]),
+/* 647 */ signature("", &[S102, S127, S208], M237, ["", "", "", ""]),
+/* 648 */ signature("", &[S102, S139, S218], M236, ["", "", "", ""]),
+/* 649 */ signature("", &[S102, S139, S218], M237, ["", "", "", ""]),
+/* 650 */ signature("", &[S102, S141, S208], M237, ["", "", "", ""]),
+/* 651 */ signature("", &[S102, S141, S220], M237, ["", "", "", ""]),
+/* 652 */ signature("", &[S102, S143, S208], M234, ["", "", "", ""]),
+/* 653 */ signature("", &[S102, S143, S222], M234, ["", "", "", ""]),
+/* 654 */ signature("", &[S103, S110, S189], M236, ["", "", "", ""]),
+/* 655 */ signature("", &[S103, S110, S189], M237, ["", "", "", ""]),
+/* 656 */ signature("", &[S103, S114, S198], M236, ["", "", "", ""]),
+/* 657 */ signature("", &[S103, S114, S198], M237, ["", "", "", ""]),
+/* 658 */ signature("", &[S103, S118, S205], M237, ["", "", "", ""]),
+/* 659 */ signature("", &[S103, S119, S206], M234, ["", "", "", ""]),
+/* 660 */ signature("", &[S103, S127, S208], M236, ["", "", "", ""]),
+/* 661 */ signature("", &[S103, S127, S208], M237, ["", "", "", ""]),
+/* 662 */ signature("", &[S103, S139, S218], M236, ["", "", "", ""]),
+/* 663 */ signature("", &[S103, S139, S218], M237, ["", "", "", ""]),
+/* 664 */ signature("", &[S103, S141, S208], M237, ["", "", "", ""]),
+/* 665 */ signature("", &[S103, S141, S220], M237, ["", "", "", ""]),
+/* 666 */ signature("", &[S103, S143, S208], M234, ["", "", "", ""]),
+/* 667 */ signature("", &[S103, S143, S222], M234, ["", "", "", ""]),
+/* 668 */ signature("", &[S105], M229, ["", "", "", ""]),
+/* 669 */ signature("", &[S106], M229, ["", "", "", ""]),
+/* 670 */ signature("", &[S107], M229, ["", "", "", ""]),
+/* 671 */ signature("", &[S110, S189], M236, ["", "", "", ""]),
+/* 672 */ signature("", &[S110, S189], M237, ["", "", "", ""]),
+/* 673 */ signature("", &[S114, S198], M236, ["", "", "", ""]),
+/* 674 */ signature("", &[S114, S198], M237, ["", "", "", ""]),
+/* 675 */ signature("", &[S115, S202], M231, ["", "", "", ""]),
+/* 676 */ signature("", &[S118, S193], M237, ["", "", "", ""]),
+/* 677 */ signature("", &[S118, S205], M237, ["", "", "", ""]),
+/* 678 */ signature("", &[S119, S194], M234, ["", "", "", ""]),
+/* 679 */ signature("", &[S119, S206], M234, ["", "", "", ""]),
+/* 680 */ signature("", &[S127], M230, ["", "", "", ""]),
+/* 681 */ signature("", &[S127], M231, ["", "", "", ""]),
+/* 682 */ signature("", &[S127, S208], M231, ["", "", "", ""]),
+/* 683 */ signature("", &[S127, S208], M235, ["01", "01", "", ""]),
+/* 684 */ signature("", &[S127, S208], M236, ["", "", "", ""]),
+/* 685 */ signature("", &[S127, S208], M237, ["", "", "", ""]),
+/* 686 */ signature("", &[S127, S208], M238, ["", "", "", ""]),
+/* 687 */ signature("", &[S127, S208, S280, S333], M232, ["", "", "", ""]),
+/* 688 */ signature("", &[S127, S208, S280, S333], M233, ["", "", "", ""]),
+/* 689 */ signature("", &[S139, S218], M231, ["", "", "", ""]),
+/* 690 */ signature("", &[S139, S218], M236, ["", "", "", ""]),
+/* 691 */ signature("", &[S139, S218], M237, ["", "", "", ""]),
+/* 692 */ signature("", &[S141, S208], M237, ["", "", "", ""]),
+/* 693 */ signature("", &[S141, S220], M231, ["", "", "", ""]),
+/* 694 */ signature("", &[S141, S220], M237, ["", "", "", ""]),
+/* 695 */ signature("", &[S143, S208], M234, ["", "", "", ""]),
+/* 696 */ signature("", &[S143, S222], M234, ["", "", "", ""]),
+/* 697 */ signature("", &[S150], M230, ["", "", "", ""]),
+/* 698 */ signature("", &[S150, S208], M231, ["", "", "", ""]),
+/* 699 */ signature("", &[S150, S225], M231, ["", "", "", ""]),
+/* 700 */ signature("", &[S150, S225], M238, ["", "", "", ""]),
+/* 701 */ signature("", &[S151], M230, ["", "", "", ""]),
+/* 702 */ signature("", &[S152], M230, ["", "", "", ""]),
+/* 703 */ signature("", &[S186], M326, ["", "", "", ""]),
+/* 704 */ signature("", &[S334], M306, ["", "", "", ""]),
+/* 705 */ signature("", &[S334], M308, ["", "", "", ""]),
+/* 706 */ signature("", &[S334, S379], M257, ["", "", "", ""]),
+/* 707 */ signature("", &[S334, S380], M256, ["", "", "", ""]),
+/* 708 */ signature("", &[S334, S380], M258, ["", "", "", ""]),
+/* 709 */ signature("", &[S334, S381], M299, ["", "", "", ""]),
+/* 710 */ signature("", &[S334, S381], M305, ["", "", "", ""]),
+/* 711 */ signature("", &[S334, S381, S379], M250, ["", "", "", ""]),
+/* 712 */ signature("", &[S334, S381, S379], M251, ["", "", "", ""]),
+/* 713 */ signature("", &[S334, S381, S379], M252, ["", "", "", ""]),
+/* 714 */ signature("", &[S334, S381, S379], M255, ["", "", "", ""]),
+/* 715 */ signature("", &[S334, S381, S380], M250, ["", "", "", ""]),
+/* 716 */ signature("", &[S334, S381, S380], M251, ["", "", "", ""]),
+/* 717 */ signature("", &[S334, S381, S380], M253, ["", "", "", ""]),
+/* 718 */ signature("", &[S334, S381, S380], M254, ["", "", "", ""]),
+/* 719 */ signature("", &[S334, S381, S390], M259, ["", "", "", ""]),
+/* 720 */ signature("", &[S334, S381, S390], M261, ["", "", "", ""]),
+/* 721 */ signature("", &[S334, S381, S390], M262, ["", "", "", ""]),
+/* 722 */ signature("", &[S334, S381, S390], M264, ["", "", "", ""]),
+/* 723 */ signature("", &[S334, S382], M299, ["", "", "", ""]),
+/* 724 */ signature("", &[S334, S382], M305, ["", "", "", ""]),
+/* 725 */ signature("", &[S334, S382, S379], M250, ["", "", "", ""]),
+/* 726 */ signature("", &[S334, S382, S379], M251, ["", "", "", ""]),
+/* 727 */ signature("", &[S334, S382, S379], M252, ["", "", "", ""]),
+/* 728 */ signature("", &[S334, S382, S379], M255, ["", "", "", ""]),
+/* 729 */ signature("", &[S334, S382, S380], M250, ["", "", "", ""]),
+/* 730 */ signature("", &[S334, S382, S380], M251, ["", "", "", ""]),
+/* 731 */ signature("", &[S334, S382, S380], M254, ["", "", "", ""]),
+/* 732 */ signature("", &[S334, S382, S391], M259, ["", "", "", ""]),
+/* 733 */ signature("", &[S334, S382, S391], M261, ["", "", "", ""]),
+/* 734 */ signature("", &[S334, S382, S391], M262, ["", "", "", ""]),
+/* 735 */ signature("", &[S334, S382, S391], M264, ["", "", "", ""]),
+/* 736 */ signature("", &[S334, S383], M299, ["", "", "", ""]),
+/* 737 */ signature("", &[S334, S383], M305, ["", "", "", ""]),
+/* 738 */ signature("", &[S334, S383, S379], M250, ["", "", "", ""]),
+/* 739 */ signature("", &[S334, S383, S379], M251, ["", "", "", ""]),
+/* 740 */ signature("", &[S334, S383, S379], M252, ["", "", "", ""]),
+/* 741 */ signature("", &[S334, S383, S379], M255, ["", "", "", ""]),
+/* 742 */ signature("", &[S334, S383, S380], M250, ["", "", "", ""]),
+/* 743 */ signature("", &[S334, S383, S380], M251, ["", "", "", ""]),
+/* 744 */ signature("", &[S334, S383, S380], M254, ["", "", "", ""]),
+/* 745 */ signature("", &[S334, S384], M299, ["", "", "", ""]),
+/* 746 */ signature("", &[S334, S384], M305, ["", "", "", ""]),
+/* 747 */ signature("", &[S334, S384, S379], M250, ["", "", "", ""]),
+/* 748 */ signature("", &[S334, S384, S379], M251, ["", "", "", ""]),
+/* 749 */ signature("", &[S334, S384, S379], M252, ["", "", "", ""]),
+/* 750 */ signature("", &[S334, S384, S379], M255, ["", "", "", ""]),
+/* 751 */ signature("", &[S334, S384, S380], M250, ["", "", "", ""]),
+/* 752 */ signature("", &[S334, S384, S380], M251, ["", "", "", ""]),
+/* 753 */ signature("", &[S334, S384, S380], M254, ["", "", "", ""]),
+/* 754 */ signature("", &[S334, S385, S379], M255, ["", "", "", ""]),
+/* 755 */ signature("", &[S334, S385, S380], M254, ["", "", "", ""]),
+/* 756 */ signature("", &[S334, S386], M300, ["", "", "", ""]),
+/* 757 */ signature("", &[S334, S386, S379], M248, ["", "", "", ""]),
+/* 758 */ signature("", &[S334, S386, S379], M249, ["", "", "", ""]),
+/* 759 */ signature("", &[S334, S386, S380], M248, ["", "", "", ""]),
+/* 760 */ signature("", &[S334, S386, S394], M260, ["", "", "", ""]),
+/* 761 */ signature("", &[S334, S386, S394], M263, ["", "", "", ""]),
+/* 762 */ signature("", &[S334, S387], M300, ["", "", "", ""]),
+/* 763 */ signature("", &[S334, S387, S379], M248, ["", "", "", ""]),
+/* 764 */ signature("", &[S334, S387, S379], M249, ["", "", "", ""]),
+/* 765 */ signature("", &[S334, S387, S380], M248, ["", "", "", ""]),
+/* 766 */ signature("", &[S334, S387, S395], M260, ["", "", "", ""]),
+/* 767 */ signature("", &[S334, S387, S395], M263, ["", "", "", ""]),
+/* 768 */ signature("", &[S334, S388], M300, ["", "", "", ""]),
+/* 769 */ signature("", &[S334, S388, S379], M248, ["", "", "", ""]),
+/* 770 */ signature("", &[S334, S388, S379], M249, ["", "", "", ""]),
+/* 771 */ signature("", &[S334, S388, S380], M248, ["", "", "", ""]),
+/* 772 */ signature("", &[S334, S389], M300, ["", "", "", ""]),
+/* 773 */ signature("", &[S334, S389, S379], M248, ["", "", "", ""]),
+/* 774 */ signature("", &[S334, S389, S379], M249, ["", "", "", ""]),
+/* 775 */ signature("", &[S334, S389, S380], M248, ["", "", "", ""]),
+/* 776 */ signature("", &[S335, S381], M302, ["", "", "", ""]),
+/* 777 */ signature("", &[S335, S381], M303, ["", "", "", ""]),
+/* 778 */ signature("", &[S335, S381], M304, ["", "", "", ""]),
+/* 779 */ signature("", &[S335, S382], M302, ["", "", "", ""]),
+/* 780 */ signature("", &[S335, S382], M303, ["", "", "", ""]),
+/* 781 */ signature("", &[S335, S382], M304, ["", "", "", ""]),
+/* 782 */ signature("", &[S335, S383], M302, ["", "", "", ""]),
+/* 783 */ signature("", &[S335, S383], M303, ["", "", "", ""]),
+/* 784 */ signature("", &[S335, S383], M304, ["", "", "", ""]),
+/* 785 */ signature("", &[S335, S384], M302, ["", "", "", ""]),
+/* 786 */ signature("", &[S335, S384], M303, ["", "", "", ""]),
+/* 787 */ signature("", &[S335, S384], M304, ["", "", "", ""]),
+/* 788 */ signature("", &[S335, S386], M301, ["", "", "", ""]),
+/* 789 */ signature("", &[S335, S387], M301, ["", "", "", ""]),
+/* 790 */ signature("", &[S335, S388], M301, ["", "", "", ""]),
+/* 791 */ signature("", &[S335, S389], M301, ["", "", "", ""]),
+/* 792 */ signature("", &[S342, S352, S361, S370], M243, ["", "", "", ""]),
+/* 793 */ signature("", &[S343], M307, ["", "", "", ""]),
+/* 794 */ signature("", &[S380], M311, ["", "", "", ""]),
+/* 795 */ signature("", &[S381], M312, ["", "", "", ""]),
+/* 796 */ signature("", &[S381], M314, ["", "", "", ""]),
+/* 797 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M246, ["", "", "", ""]),
+/* 798 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M247, ["", "", "", ""]),
+/* 799 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M290, ["", "", "", ""]),
+/* 800 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M291, ["", "", "", ""]),
+/* 801 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M295, ["", "", "", ""]),
+/* 802 */ signature("", &[S381, S334, S344, S353, S362, S371, S406], M296, ["", "", "", ""]),
+/* 803 */ signature("", &[S381, S334, S405, S404], M271, ["", "", "", ""]),
+/* 804 */ signature("", &[S381, S334, S405, S404], M272, ["", "", "", ""]),
+/* 805 */ signature("", &[S381, S334, S405, S404], M275, ["", "", "", ""]),
+/* 806 */ signature("", &[S381, S334, S405, S404], M276, ["", "", "", ""]),
+/* 807 */ signature("", &[S381, S334, S405, S404], M279, ["", "", "", ""]),
+/* 808 */ signature("", &[S381, S334, S405, S404], M280, ["", "", "", ""]),
+/* 809 */ signature("", &[S381, S334, S406], M292, ["", "", "", ""]),
+/* 810 */ signature("", &[S381, S334, S406], M293, ["", "", "", ""]),
+/* 811 */ signature("", &[S381, S335, S345, S354, S363, S372, S406], M290, ["", "", "", ""]),
+/* 812 */ signature("", &[S381, S335, S345, S354, S363, S372, S406], M291, ["", "", "", ""]),
+/* 813 */ signature("", &[S381, S380], M309, ["", "", "", ""]),
+/* 814 */ signature("", &[S381, S380], M310, ["", "", "", ""]),
+/* 815 */ signature("", &[S382, S334, S405, S404], M271, ["", "", "", ""]),
+/* 816 */ signature("", &[S382, S334, S405, S404], M272, ["", "", "", ""]),
+/* 817 */ signature("", &[S382, S334, S405, S404], M275, ["", "", "", ""]),
+/* 818 */ signature("", &[S382, S334, S405, S404], M276, ["", "", "", ""]),
+/* 819 */ signature("", &[S382, S334, S405, S404], M279, ["", "", "", ""]),
+/* 820 */ signature("", &[S382, S334, S405, S404], M280, ["", "", "", ""]),
+/* 821 */ signature("", &[S383, S334, S405, S404], M271, ["", "", "", ""]),
+/* 822 */ signature("", &[S383, S334, S405, S404], M272, ["", "", "", ""]),
+/* 823 */ signature("", &[S383, S334, S405, S404], M275, ["", "", "", ""]),
+/* 824 */ signature("", &[S383, S334, S405, S404], M276, ["", "", "", ""]),
+/* 825 */ signature("", &[S383, S334, S405, S404], M279, ["", "", "", ""]),
+/* 826 */ signature("", &[S383, S334, S405, S404], M280, ["", "", "", ""]),
+/* 827 */ signature("", &[S384, S334, S405, S404], M271, ["", "", "", ""]),
+/* 828 */ signature("", &[S384, S334, S405, S404], M272, ["", "", "", ""]),
+/* 829 */ signature("", &[S384, S334, S405, S404], M275, ["", "", "", ""]),
+/* 830 */ signature("", &[S384, S334, S405, S404], M276, ["", "", "", ""]),
+/* 831 */ signature("", &[S384, S334, S405, S404], M279, ["", "", "", ""]),
+/* 832 */ signature("", &[S384, S334, S405, S404], M280, ["", "", "", ""]),
+/* 833 */ signature("", &[S386], M313, ["", "", "", ""]),
+/* 834 */ signature("", &[S386, S334, S405, S404], M265, ["", "", "", ""]),
+/* 835 */ signature("", &[S386, S334, S405, S404], M267, ["", "", "", ""]),
+/* 836 */ signature("", &[S386, S334, S406], M288, ["", "", "", ""]),
+/* 837 */ signature("", &[S386, S334, S406], M289, ["", "", "", ""]),
+/* 838 */ signature("", &[S387, S334, S405, S404], M265, ["", "", "", ""]),
+/* 839 */ signature("", &[S387, S334, S405, S404], M267, ["", "", "", ""]),
+/* 840 */ signature("", &[S388, S334, S405, S404], M265, ["", "", "", ""]),
+/* 841 */ signature("", &[S388, S334, S405, S404], M267, ["", "", "", ""]),
+/* 842 */ signature("", &[S389, S334, S405, S404], M265, ["", "", "", ""]),
+/* 843 */ signature("", &[S389, S334, S405, S404], M267, ["", "", "", ""]),
+/* 844 */ signature("", &[S396], M315, ["", "", "", ""]),
+/* 845 */ signature("", &[S396, S402, S404], M317, ["", "", "", ""]),
+/* 846 */ signature("", &[S396, S402, S404], M318, ["", "", "", ""]),
+/* 847 */ signature("", &[S396, S402, S404], M319, ["", "", "", ""]),
+/* 848 */ signature("", &[S396, S403, S404], M317, ["", "", "", ""]),
+/* 849 */ signature("", &[S396, S403, S404], M318, ["", "", "", ""]),
+/* 850 */ signature("", &[S396, S403, S404], M319, ["", "", "", ""]),
+/* 851 */ signature("", &[S397], M315, ["", "", "", ""]),
+/* 852 */ signature("", &[S397, S402, S404], M317, ["", "", "", ""]),
+/* 853 */ signature("", &[S397, S402, S404], M318, ["", "", "", ""]),
+/* 854 */ signature("", &[S397, S402, S404], M319, ["", "", "", ""]),
+/* 855 */ signature("", &[S397, S403, S404], M317, ["", "", "", ""]),
+/* 856 */ signature("", &[S397, S403, S404], M318, ["", "", "", ""]),
+/* 857 */ signature("", &[S397, S403, S404], M319, ["", "", "", ""]),
+/* 858 */ signature("", &[S398, S402, S404], M319, ["", "", "", ""]),
+/* 859 */ signature("", &[S398, S403, S404], M319, ["", "", "", ""]),
+/* 860 */ signature("", &[S399, S402, S404], M317, ["", "", "", ""]),
+/* 861 */ signature("", &[S399, S402, S404], M318, ["", "", "", ""]),
+/* 862 */ signature("", &[S399, S402, S404], M319, ["", "", "", ""]),
+/* 863 */ signature("", &[S399, S403, S404], M317, ["", "", "", ""]),
+/* 864 */ signature("", &[S399, S403, S404], M318, ["", "", "", ""]),
+/* 865 */ signature("", &[S399, S403, S404], M319, ["", "", "", ""]),
+/* 866 */ signature("", &[S400, S402, S404], M317, ["", "", "", ""]),
+/* 867 */ signature("", &[S400, S402, S404], M318, ["", "", "", ""]),
+/* 868 */ signature("", &[S400, S402, S404], M319, ["", "", "", ""]),
+/* 869 */ signature("", &[S400, S403, S404], M317, ["", "", "", ""]),
+/* 870 */ signature("", &[S400, S403, S404], M318, ["", "", "", ""]),
+/* 871 */ signature("", &[S400, S403, S404], M319, ["", "", "", ""]),
+/* 872 */ signature("", &[S401, S402, S404], M317, ["", "", "", ""]),
+/* 873 */ signature("", &[S401, S402, S404], M318, ["", "", "", ""]),
+/* 874 */ signature("", &[S401, S402, S404], M319, ["", "", "", ""]),
+/* 875 */ signature("", &[S401, S403, S404], M317, ["", "", "", ""]),
+/* 876 */ signature("", &[S401, S403, S404], M318, ["", "", "", ""]),
+/* 877 */ signature("", &[S401, S403, S404], M319, ["", "", "", ""]),
+/* 878 */ signature("", &[S402, S404], M316, ["", "", "", ""]),
+/* 879 */ signature("", &[S402, S404], M320, ["", "", "", ""]),
+/* 880 */ signature("", &[S402, S404], M322, ["", "", "", ""]),
+/* 881 */ signature("", &[S402, S404], M323, ["", "", "", ""]),
+/* 882 */ signature("", &[S403, S404], M316, ["", "", "", ""]),
+/* 883 */ signature("", &[S403, S404], M320, ["", "", "", ""]),
+/* 884 */ signature("", &[S404], M321, ["", "", "", ""]),
+/* 885 */ signature("", &[S405, S404], M324, ["", "", "", ""]),
+/* 886 */ signature("", &[S405, S404], M325, ["", "", "", ""]),
+/* 887 */ signature("_dpp", &[S1, S108, S187], M125, ["", "", "", ""]),
+/* 888 */ signature("_dpp", &[S1, S116], M171, ["", "", "", ""]),
+/* 889 */ signature("_dpp", &[S1, S117], M159, ["", "", "", ""]),
+/* 890 */ signature("_dpp", &[S1, S117], M160, ["", "", "", ""]),
+/* 891 */ signature("_dpp", &[S2, S110], M168, ["", "", "", ""]),
+/* 892 */ signature("_dpp", &[S2, S110], M171, ["", "", "", ""]),
+/* 893 */ signature("_dpp", &[S2, S118], M171, ["", "", "", ""]),
+/* 894 */ signature("_dpp", &[S2, S119], M160, ["", "", "", ""]),
+/* 895 */ signature("_dpp", &[S3, S112, S196], M125, ["", "", "", ""]),
+/* 896 */ signature("_dpp", &[S3, S116], M171, ["", "", "", ""]),
+/* 897 */ signature("_dpp", &[S3, S117], M159, ["", "", "", ""]),
+/* 898 */ signature("_dpp", &[S3, S117], M160, ["", "", "", ""]),
+/* 899 */ signature("_dpp", &[S4, S118], M171, ["", "", "", ""]),
+/* 900 */ signature("_dpp", &[S4, S119], M160, ["", "", "", ""]),
+/* 901 */ signature("_dpp", &[S5, S108], M167, ["", "", "", ""]),
+/* 902 */ signature("_dpp", &[S5, S108], M168, ["", "", "", ""]),
+/* 903 */ signature("_dpp", &[S5, S108], M171, ["", "", "", ""]),
+/* 904 */ signature("_dpp", &[S5, S112], M167, ["", "", "", ""]),
+/* 905 */ signature("_dpp", &[S5, S112], M168, ["", "", "", ""]),
+/* 906 */ signature("_dpp", &[S5, S112], M171, ["", "", "", ""]),
+/* 907 */ signature("_dpp", &[S5, S116], M171, ["", "", "", ""]),
+/* 908 */ signature("_dpp", &[S5, S116, S199], M127, ["", "", "", ""]),
+/* 909 */ signature("_dpp", &[S5, S116, S203], M127, ["", "", "", ""]),
+/* 910 */ signature("_dpp", &[S5, S117], M159, ["", "", "", ""]),
+/* 911 */ signature("_dpp", &[S5, S117], M160, ["", "", "", ""]),
+/* 912 */ signature("_dpp", &[S5, S117, S199], M116, ["", "", "", ""]),
+/* 913 */ signature("_dpp", &[S5, S117, S199], M117, ["", "", "", ""]),
+/* 914 */ signature("_dpp", &[S5, S117, S204], M116, ["", "", "", ""]),
+/* 915 */ signature("_dpp", &[S5, S117, S204], M117, ["", "", "", ""]),
+/* 916 */ signature("_dpp", &[S5, S141], M171, ["", "", "", ""]),
+/* 917 */ signature("_dpp", &[S5, S143], M159, ["", "", "", ""]),
+/* 918 */ signature("_dpp", &[S5, S143], M160, ["", "", "", ""]),
+/* 919 */ signature("_dpp", &[S6, S110], M168, ["", "", "", ""]),
+/* 920 */ signature("_dpp", &[S6, S110], M171, ["", "", "", ""]),
+/* 921 */ signature("_dpp", &[S6, S114], M168, ["", "", "", ""]),
+/* 922 */ signature("_dpp", &[S6, S114], M171, ["", "", "", ""]),
+/* 923 */ signature("_dpp", &[S6, S118], M171, ["", "", "", ""]),
+/* 924 */ signature("_dpp", &[S6, S118, S201], M127, ["", "", "", ""]),
+/* 925 */ signature("_dpp", &[S6, S118, S205], M127, ["", "", "", ""]),
+/* 926 */ signature("_dpp", &[S6, S119], M160, ["", "", "", ""]),
+/* 927 */ signature("_dpp", &[S6, S119, S201], M117, ["", "", "", ""]),
+/* 928 */ signature("_dpp", &[S6, S119, S206], M117, ["", "", "", ""]),
+/* 929 */ signature("_dpp", &[S6, S127], M168, ["", "", "", ""]),
+/* 930 */ signature("_dpp", &[S6, S127], M171, ["", "", "", ""]),
+/* 931 */ signature("_dpp", &[S6, S141], M171, ["", "", "", ""]),
+/* 932 */ signature("_dpp", &[S6, S143], M160, ["", "", "", ""]),
+/* 933 */ signature("_dpp", &[S8, S123], M171, ["", "", "", ""]),
+/* 934 */ signature("_dpp", &[S8, S124], M160, ["", "", "", ""]),
+/* 935 */ signature("_dpp", &[S9, S102, S127, S208, S327], M126, ["", "", "", ""]),
+/* 936 */ signature("_dpp", &[S9, S102, S127, S208, S327], M127, ["", "", "", ""]),
+/* 937 */ signature("_dpp", &[S9, S103, S127, S208, S328], M126, ["", "", "", ""]),
+/* 938 */ signature("_dpp", &[S9, S103, S127, S208, S328], M127, ["", "", "", ""]),
+/* 939 */ signature("_dpp", &[S9, S104, S127, S208], M125, ["", "", "", ""]),
+/* 940 */ signature("_dpp", &[S9, S104, S127, S208, S329], M125, ["", "", "", ""]),
+/* 941 */ signature("_dpp", &[S9, S110], M168, ["", "", "", ""]),
+/* 942 */ signature("_dpp", &[S9, S110], M171, ["", "", "", ""]),
+/* 943 */ signature("_dpp", &[S9, S127], M167, ["", "", "", ""]),
+/* 944 */ signature("_dpp", &[S9, S127], M168, ["", "", "", ""]),
+/* 945 */ signature("_dpp", &[S9, S127], M171, ["", "", "", ""]),
+/* 946 */ signature("_dpp", &[S9, S127, S208], M125, ["", "", "", ""]),
+/* 947 */ signature("_dpp", &[S9, S127, S208], M126, ["", "", "", ""]),
+/* 948 */ signature("_dpp", &[S9, S127, S208], M127, ["", "", "", ""]),
+/* 949 */ signature("_dpp", &[S9, S127, S208, S327], M127, ["", "", "", ""]),
+/* 950 */ signature("_dpp", &[S9, S127, S208, S328], M127, ["", "", "", ""]),
+/* 951 */ signature("_dpp", &[S9, S129, S210, S327], M117, ["", "", "", ""]),
+/* 952 */ signature("_dpp", &[S9, S129, S210, S328], M117, ["", "", "", ""]),
+/* 953 */ signature("_dpp", &[S9, S129, S210, S329], M116, ["", "", "", ""]),
+/* 954 */ signature("_dpp", &[S9, S141], M171, ["", "", "", ""]),
+/* 955 */ signature("_dpp", &[S9, S143], M159, ["", "", "", ""]),
+/* 956 */ signature("_dpp", &[S9, S143], M160, ["", "", "", ""]),
+/* 957 */ signature("_dpp", &[S9, S155], M159, ["", "", "", ""]),
+/* 958 */ signature("_dpp", &[S10, S127], M168, ["", "", "", ""]),
+/* 959 */ signature("_dpp", &[S10, S127], M171, ["", "", "", ""]),
+/* 960 */ signature("_dpp", &[S20, S114], M168, ["", "", "", ""]),
+/* 961 */ signature("_dpp", &[S20, S114], M171, ["", "", "", ""]),
+/* 962 */ signature("_dpp", &[S20, S127], M168, ["", "", "", ""]),
+/* 963 */ signature("_dpp", &[S20, S127], M171, ["", "", "", ""]),
+/* 964 */ signature("_dpp", &[S20, S127, S208], M125, ["", "", "", ""]),
+/* 965 */ signature("_dpp", &[S20, S127, S208], M126, ["", "", "", ""]),
+/* 966 */ signature("_dpp", &[S20, S127, S208], M127, ["", "", "", ""]),
+/* 967 */ signature("_dpp", &[S20, S139], M167, ["", "", "", ""]),
+/* 968 */ signature("_dpp", &[S20, S139], M168, ["", "", "", ""]),
+/* 969 */ signature("_dpp", &[S20, S139], M171, ["", "", "", ""]),
+/* 970 */ signature("_dpp", &[S20, S139, S218], M125, ["", "", "", ""]),
+/* 971 */ signature("_dpp", &[S20, S139, S218], M126, ["", "", "", ""]),
+/* 972 */ signature("_dpp", &[S20, S139, S218], M127, ["", "", "", ""]),
+/* 973 */ signature("_dpp", &[S20, S141], M171, ["", "", "", ""]),
+/* 974 */ signature("_dpp", &[S20, S143], M159, ["", "", "", ""]),
+/* 975 */ signature("_dpp", &[S20, S143], M160, ["", "", "", ""]),
+/* 976 */ signature("_dpp", &[S20, S155], M159, ["", "", "", ""]),
+/* 977 */ signature("_dpp", &[S20, S156, S231], M125, ["", "", "", ""]),
+/* 978 */ signature("_dpp", &[S23, S116], M171, ["", "", "", ""]),
+/* 979 */ signature("_dpp", &[S23, S117], M159, ["", "", "", ""]),
+/* 980 */ signature("_dpp", &[S23, S117], M160, ["", "", "", ""]),
+/* 981 */ signature("_dpp", &[S23, S118], M171, ["", "", "", ""]),
+/* 982 */ signature("_dpp", &[S23, S119], M160, ["", "", "", ""]),
+/* 983 */ signature("_dpp", &[S23, S122], M159, ["", "", "", ""]),
+/* 984 */ signature("_dpp", &[S23, S123], M171, ["", "", "", ""]),
+/* 985 */ signature("_dpp", &[S23, S124], M160, ["", "", "", ""]),
+/* 986 */ signature("_dpp", &[S23, S127], M167, ["", "", "", ""]),
+/* 987 */ signature("_dpp", &[S23, S127], M168, ["", "", "", ""]),
+/* 988 */ signature("_dpp", &[S23, S127], M171, ["", "", "", ""]),
+/* 989 */ signature("_dpp", &[S23, S139], M167, ["", "", "", ""]),
+/* 990 */ signature("_dpp", &[S23, S139], M168, ["", "", "", ""]),
+/* 991 */ signature("_dpp", &[S23, S139], M171, ["", "", "", ""]),
+/* 992 */ signature("_dpp", &[S23, S141], M171, ["", "", "", ""]),
+/* 993 */ signature("_dpp", &[S23, S141, S220], M127, ["", "", "", ""]),
+/* 994 */ signature("_dpp", &[S23, S143], M159, ["", "", "", ""]),
+/* 995 */ signature("_dpp", &[S23, S143], M160, ["", "", "", ""]),
+/* 996 */ signature("_dpp", &[S23, S143, S222], M116, ["", "", "", ""]),
+/* 997 */ signature("_dpp", &[S23, S143, S222], M117, ["", "", "", ""]),
+/* 998 */ signature("_dpp", &[S23, S155], M159, ["", "", "", ""]),
+/* 999 */ signature("_dpp", &[S23, S157, S232], M127, ["", "", "", ""]),
+/* 1000 */ signature("_dpp", &[S23, S159, S234], M116, ["", "", "", ""]),
+/* 1001 */ signature("_dpp", &[S23, S159, S234], M117, ["", "", "", ""]),
+/* 1002 */ signature("_dpp", &[S23, S166, S242], M116, ["", "", "", ""]),
+/* 1003 */ signature("_dpp", &[S24, S127], M167, ["", "", "", ""]),
+/* 1004 */ signature("_dpp", &[S29, S150], M167, ["", "", "", ""]),
+/* 1005 */ signature("_dpp", &[S31, S127], M167, ["", "", "", ""]),
+/* 1006 */ signature("_dpp", &[S31, S139], M167, ["", "", "", ""]),
+/* 1007 */ signature("_dpp", &[S31, S143], M159, ["", "", "", ""]),
+/* 1008 */ signature("_dpp", &[S31, S155], M159, ["", "", "", ""]),
+/* 1009 */ signature("_dpp", &[S31, S155, S230], M116, ["", "", "", ""]),
+/* 1010 */ signature("_dpp", &[S33, S131], M168, ["", "", "", ""]),
+/* 1011 */ signature("_dpp", &[S33, S131], M171, ["", "", "", ""]),
+/* 1012 */ signature("_dpp", &[S33, S141, S220], M127, ["", "", "", ""]),
+/* 1013 */ signature("_dpp", &[S33, S143, S222], M117, ["", "", "", ""]),
+/* 1014 */ signature("_dpp", &[S33, S157, S232], M127, ["", "", "", ""]),
+/* 1015 */ signature("_dpp", &[S33, S159, S234], M116, ["", "", "", ""]),
+/* 1016 */ signature("_dpp", &[S33, S159, S234], M117, ["", "", "", ""]),
+/* 1017 */ signature("_e32", &[S1, S108, S187], M10, ["", "", "", ""]),
+/* 1018 */ signature("_e32", &[S1, S116], M9, ["", "", "", ""]),
+/* 1019 */ signature("_e32", &[S2, S110], M9, ["", "", "", ""]),
+/* 1020 */ signature("_e32", &[S2, S118], M9, ["", "", "", ""]),
+/* 1021 */ signature("_e32", &[S3, S112, S196], M10, ["", "", "", ""]),
+/* 1022 */ signature("_e32", &[S3, S116], M9, ["", "", "", ""]),
+/* 1023 */ signature("_e32", &[S4, S118], M9, ["", "", "", ""]),
+/* 1024 */ signature("_e32", &[S5, S108], M9, ["", "", "", ""]),
+/* 1025 */ signature("_e32", &[S5, S112], M9, ["", "", "", ""]),
+/* 1026 */ signature("_e32", &[S5, S116], M9, ["", "", "", ""]),
+/* 1027 */ signature("_e32", &[S5, S116, S196], M10, ["", "", "", ""]),
+/* 1028 */ signature("_e32", &[S5, S116, S203], M10, ["", "", "", ""]),
+/* 1029 */ signature("_e32", &[S5, S141], M9, ["", "", "", ""]),
+/* 1030 */ signature("_e32", &[S6, S110], M9, ["", "", "", ""]),
+/* 1031 */ signature("_e32", &[S6, S114], M9, ["", "", "", ""]),
+/* 1032 */ signature("_e32", &[S6, S118], M9, ["", "", "", ""]),
+/* 1033 */ signature("_e32", &[S6, S118, S198], M10, ["", "", "", ""]),
+/* 1034 */ signature("_e32", &[S6, S118, S205], M10, ["", "", "", ""]),
+/* 1035 */ signature("_e32", &[S6, S127], M9, ["", "", "", ""]),
+/* 1036 */ signature("_e32", &[S6, S141], M9, ["", "", "", ""]),
+/* 1037 */ signature("_e32", &[S8, S123], M9, ["", "", "", ""]),
+/* 1038 */ signature("_e32", &[S9, S102, S127, S208, S327], M10, ["", "", "", ""]),
+/* 1039 */ signature("_e32", &[S9, S103, S127, S208, S328], M10, ["", "", "", ""]),
+/* 1040 */ signature("_e32", &[S9, S104, S127, S208], M10, ["", "", "", ""]),
+/* 1041 */ signature("_e32", &[S9, S104, S127, S208, S329], M10, ["", "", "", ""]),
+/* 1042 */ signature("_e32", &[S9, S110], M9, ["", "", "", ""]),
+/* 1043 */ signature("_e32", &[S9, S127], M9, ["", "", "", ""]),
+/* 1044 */ signature("_e32", &[S9, S127, S208], M10, ["", "", "", ""]),
+/* 1045 */ signature("_e32", &[S9, S127, S208, S327], M10, ["", "", "", ""]),
+/* 1046 */ signature("_e32", &[S9, S127, S208, S328], M10, ["", "", "", ""]),
+/* 1047 */ signature("_e32", &[S9, S127, S208, S329], M10, ["", "", "", ""]),
+/* 1048 */ signature("_e32", &[S9, S141], M9, ["", "", "", ""]),
+/* 1049 */ signature("_e32", &[S9, S153], M9, ["", "", "", ""]),
+/* 1050 */ signature("_e32", &[S10, S127], M9, ["", "", "", ""]),
+/* 1051 */ signature("_e32", &[S20, S114], M9, ["", "", "", ""]),
+/* 1052 */ signature("_e32", &[S20, S127], M9, ["", "", "", ""]),
+/* 1053 */ signature("_e32", &[S20, S127, S208], M10, ["", "", "", ""]),
+/* 1054 */ signature("_e32", &[S20, S139], M9, ["", "", "", ""]),
+/* 1055 */ signature("_e32", &[S20, S139, S218], M10, ["", "", "", ""]),
+/* 1056 */ signature("_e32", &[S20, S141], M9, ["", "", "", ""]),
+/* 1057 */ signature("_e32", &[S20, S153], M9, ["", "", "", ""]),
+/* 1058 */ signature("_e32", &[S20, S156, S231], M10, ["", "", "", ""]),
+/* 1059 */ signature("_e32", &[S23], M174, ["", "", "", ""]),
+/* 1060 */ signature("_e32", &[S23, S116], M9, ["", "", "", ""]),
+/* 1061 */ signature("_e32", &[S23, S118], M9, ["", "", "", ""]),
+/* 1062 */ signature("_e32", &[S23, S121], M9, ["", "", "", ""]),
+/* 1063 */ signature("_e32", &[S23, S123], M9, ["", "", "", ""]),
+/* 1064 */ signature("_e32", &[S23, S127], M9, ["", "", "", ""]),
+/* 1065 */ signature("_e32", &[S23, S139], M9, ["", "", "", ""]),
+/* 1066 */ signature("_e32", &[S23, S141], M9, ["", "", "", ""]),
+/* 1067 */ signature("_e32", &[S23, S141], M174, ["", "", "", ""]),
+/* 1068 */ signature("_e32", &[S23, S141, S220], M10, ["", "", "", ""]),
+/* 1069 */ signature("_e32", &[S23, S153], M9, ["", "", "", ""]),
+/* 1070 */ signature("_e32", &[S23, S157, S232], M10, ["", "", "", ""]),
+/* 1071 */ signature("_e32", &[S23, S164, S240], M10, ["", "", "", ""]),
+/* 1072 */ signature("_e32", &[S24, S126], M9, ["", "", "", ""]),
+/* 1073 */ signature("_e32", &[S24, S127], M9, ["", "", "", ""]),
+/* 1074 */ signature("_e32", &[S29, S127, S225], M10, ["", "", "", ""]),
+/* 1075 */ signature("_e32", &[S29, S150], M9, ["", "", "", ""]),
+/* 1076 */ signature("_e32", &[S29, S150, S225], M10, ["", "", "", ""]),
+/* 1077 */ signature("_e32", &[S31, S127], M9, ["", "", "", ""]),
+/* 1078 */ signature("_e32", &[S31, S139], M9, ["", "", "", ""]),
+/* 1079 */ signature("_e32", &[S31, S141], M9, ["", "", "", ""]),
+/* 1080 */ signature("_e32", &[S31, S153], M9, ["", "", "", ""]),
+/* 1081 */ signature("_e32", &[S31, S153, S228], M10, ["", "", "", ""]),
+/* 1082 */ signature("_e32", &[S33, S141, S220], M10, ["", "", "", ""]),
+/* 1083 */ signature("_e32", &[S33, S157, S232], M10, ["", "", "", ""]),
+/* 1084 */ signature("_e32", &[S102, S110, S189], M231, ["", "", "", ""]),
+/* 1085 */ signature("_e32", &[S102, S114, S198], M231, ["", "", "", ""]),
+/* 1086 */ signature("_e32", &[S102, S118, S189], M231, ["", "", "", ""]),
+/* 1087 */ signature("_e32", &[S102, S118, S205], M231, ["", "", "", ""]),
+/* 1088 */ signature("_e32", &[S102, S127, S208], M231, ["", "", "", ""]),
+/* 1089 */ signature("_e32", &[S102, S139, S218], M231, ["", "", "", ""]),
+/* 1090 */ signature("_e32", &[S102, S141, S208], M231, ["", "", "", ""]),
+/* 1091 */ signature("_e32", &[S102, S141, S220], M231, ["", "", "", ""]),
+/* 1092 */ signature("_e32", &[S102, S150, S225], M231, ["", "", "", ""]),
+/* 1093 */ signature("_e32", &[S102, S151, S227], M231, ["", "", "", ""]),
+/* 1094 */ signature("_e32", &[S102, S153, S208], M231, ["", "", "", ""]),
+/* 1095 */ signature("_e32", &[S102, S153, S228], M231, ["", "", "", ""]),
+/* 1096 */ signature("_e32", &[S103, S108, S187], M231, ["", "", "", ""]),
+/* 1097 */ signature("_e32", &[S103, S110, S189], M231, ["", "", "", ""]),
+/* 1098 */ signature("_e32", &[S103, S112, S196], M231, ["", "", "", ""]),
+/* 1099 */ signature("_e32", &[S103, S114, S198], M231, ["", "", "", ""]),
+/* 1100 */ signature("_e32", &[S103, S116, S187], M231, ["", "", "", ""]),
+/* 1101 */ signature("_e32", &[S103, S116, S203], M231, ["", "", "", ""]),
+/* 1102 */ signature("_e32", &[S103, S118, S189], M231, ["", "", "", ""]),
+/* 1103 */ signature("_e32", &[S103, S118, S205], M231, ["", "", "", ""]),
+/* 1104 */ signature("_e32", &[S103, S127, S208], M231, ["", "", "", ""]),
+/* 1105 */ signature("_e32", &[S103, S139, S218], M231, ["", "", "", ""]),
+/* 1106 */ signature("_e32", &[S103, S141, S208], M231, ["", "", "", ""]),
+/* 1107 */ signature("_e32", &[S103, S141, S220], M231, ["", "", "", ""]),
+/* 1108 */ signature("_e32", &[S103, S150, S225], M231, ["", "", "", ""]),
+/* 1109 */ signature("_e32", &[S103, S151, S227], M231, ["", "", "", ""]),
+/* 1110 */ signature("_e32", &[S103, S153, S208], M231, ["", "", "", ""]),
+/* 1111 */ signature("_e32", &[S103, S153, S228], M231, ["", "", "", ""]),
+/* 1112 */ signature("_e32", &[S104, S108, S187], M231, ["", "", "", ""]),
+/* 1113 */ signature("_e32", &[S104, S112, S196], M231, ["", "", "", ""]),
+/* 1114 */ signature("_e32", &[S104, S116, S187], M231, ["", "", "", ""]),
+/* 1115 */ signature("_e32", &[S104, S116, S203], M231, ["", "", "", ""]),
+/* 1116 */ signature("_e32", &[S104, S127, S208], M231, ["", "", "", ""]),
+/* 1117 */ signature("_e32", &[S104, S139, S218], M231, ["", "", "", ""]),
+/* 1118 */ signature("_e32", &[S104, S141, S208], M231, ["", "", "", ""]),
+/* 1119 */ signature("_e32", &[S104, S141, S220], M231, ["", "", "", ""]),
+/* 1120 */ signature("_e32", &[S104, S150, S225], M231, ["", "", "", ""]),
+/* 1121 */ signature("_e32", &[S104, S151, S227], M231, ["", "", "", ""]),
+/* 1122 */ signature("_e32", &[S104, S153, S208], M231, ["", "", "", ""]),
+/* 1123 */ signature("_e32", &[S104, S153, S228], M231, ["", "", "", ""]),
+/* 1124 */ signature("_e32", &[S108, S187], M231, ["", "", "", ""]),
+/* 1125 */ signature("_e32", &[S110, S189], M231, ["", "", "", ""]),
+/* 1126 */ signature("_e32", &[S112, S196], M231, ["", "", "", ""]),
+/* 1127 */ signature("_e32", &[S114, S198], M231, ["", "", "", ""]),
+/* 1128 */ signature("_e32", &[S116, S187], M231, ["", "", "", ""]),
+/* 1129 */ signature("_e32", &[S116, S203], M231, ["", "", "", ""]),
+/* 1130 */ signature("_e32", &[S118, S189], M231, ["", "", "", ""]),
+/* 1131 */ signature("_e32", &[S118, S205], M231, ["", "", "", ""]),
+/* 1132 */ signature("_e32", &[S127, S208], M231, ["", "", "", ""]),
+/* 1133 */ signature("_e32", &[S139, S218], M231, ["", "", "", ""]),
+/* 1134 */ signature("_e32", &[S141, S208], M231, ["", "", "", ""]),
+/* 1135 */ signature("_e32", &[S141, S220], M231, ["", "", "", ""]),
+/* 1136 */ signature("_e32", &[S150, S225], M231, ["", "", "", ""]),
+/* 1137 */ signature("_e32", &[S151, S227], M231, ["", "", "", ""]),
+/* 1138 */ signature("_e32", &[S153, S208], M231, ["", "", "", ""]),
+/* 1139 */ signature("_e32", &[S153, S228], M231, ["", "", "", ""]),
+/* 1140 */ signature("_e64", &[S1, S108, S187], M10, ["", "", "", ""]),
+/* 1141 */ signature("_e64", &[S1, S108, S187], M78, ["", "", "", ""]),
+/* 1142 */ signature("_e64", &[S1, S117], M131, ["", "", "", ""]),
+/* 1143 */ signature("_e64", &[S2, S110], M161, ["03", "", "", ""]),
+/* 1144 */ signature("_e64", &[S2, S119], M132, ["03", "", "", ""]),
+/* 1145 */ signature("_e64", &[S3, S112, S196], M10, ["", "", "", ""]),
+/* 1146 */ signature("_e64", &[S3, S117], M131, ["", "", "", ""]),
+/* 1147 */ signature("_e64", &[S4, S119], M132, ["03", "", "", ""]),
+/* 1148 */ signature("_e64", &[S5, S108], M130, ["", "", "", ""]),
+/* 1149 */ signature("_e64", &[S5, S112], M130, ["", "", "", ""]),
+/* 1150 */ signature("_e64", &[S5, S117], M131, ["", "", "", ""]),
+/* 1151 */ signature("_e64", &[S5, S117, S199], M79, ["", "", "", ""]),
+/* 1152 */ signature("_e64", &[S5, S117, S204], M79, ["", "", "", ""]),
+/* 1153 */ signature("_e64", &[S5, S143], M131, ["", "", "", ""]),
+/* 1154 */ signature("_e64", &[S6, S110], M140, ["03", "", "", ""]),
+/* 1155 */ signature("_e64", &[S6, S114], M140, ["03", "", "", ""]),
+/* 1156 */ signature("_e64", &[S6, S119], M132, ["03", "", "", ""]),
+/* 1157 */ signature("_e64", &[S6, S119, S201], M81, ["013", "", "", ""]),
+/* 1158 */ signature("_e64", &[S6, S119, S206], M81, ["01-3", "", "", ""]),
+/* 1159 */ signature("_e64", &[S6, S119, S206], M81, ["013", "", "", ""]),
+/* 1160 */ signature("_e64", &[S6, S127], M166, ["-3", "", "", ""]),
+/* 1161 */ signature("_e64", &[S6, S143], M132, ["03", "", "", ""]),
+/* 1162 */ signature("_e64", &[S8, S124], M156, ["03", "", "", ""]),
+/* 1163 */ signature("_e64", &[S9, S88, S127, S208, S280], M2, ["", "", "", ""]),
+/* 1164 */ signature("_e64", &[S9, S89, S127, S208, S282], M2, ["", "", "", ""]),
+/* 1165 */ signature("_e64", &[S9, S90, S127, S208], M6, ["", "", "", ""]),
+/* 1166 */ signature("_e64", &[S9, S90, S127, S208, S297], M2, ["", "", "", ""]),
+/* 1167 */ signature("_e64", &[S9, S110], M161, ["03", "", "", ""]),
+/* 1168 */ signature("_e64", &[S9, S127], M9, ["", "", "", ""]),
+/* 1169 */ signature("_e64", &[S9, S127], M170, ["", "", "", ""]),
+/* 1170 */ signature("_e64", &[S9, S127, S208], M10, ["", "", "", ""]),
+/* 1171 */ signature("_e64", &[S9, S127, S208], M78, ["", "", "", ""]),
+/* 1172 */ signature("_e64", &[S9, S129, S210, S280], M55, ["", "", "", ""]),
+/* 1173 */ signature("_e64", &[S9, S129, S210, S282], M55, ["", "", "", ""]),
+/* 1174 */ signature("_e64", &[S9, S129, S210, S297], M55, ["", "", "", ""]),
+/* 1175 */ signature("_e64", &[S9, S143], M131, ["", "", "", ""]),
+/* 1176 */ signature("_e64", &[S9, S155], M131, ["", "", "", ""]),
+/* 1177 */ signature("_e64", &[S10, S127], M161, ["03", "", "", ""]),
+/* 1178 */ signature("_e64", &[S20, S114], M161, ["03", "", "", ""]),
+/* 1179 */ signature("_e64", &[S20, S127], M9, ["", "", "", ""]),
+/* 1180 */ signature("_e64", &[S20, S127, S208], M78, ["", "", "", ""]),
+/* 1181 */ signature("_e64", &[S20, S139], M9, ["", "", "", ""]),
+/* 1182 */ signature("_e64", &[S20, S139, S218], M10, ["", "", "", ""]),
+/* 1183 */ signature("_e64", &[S20, S139, S218], M78, ["", "", "", ""]),
+/* 1184 */ signature("_e64", &[S20, S143], M131, ["", "", "", ""]),
+/* 1185 */ signature("_e64", &[S20, S143], M145, ["", "", "", ""]),
+/* 1186 */ signature("_e64", &[S20, S155], M131, ["", "", "", ""]),
+/* 1187 */ signature("_e64", &[S20, S156, S231], M78, ["", "", "", ""]),
+/* 1188 */ signature("_e64", &[S23], M90, ["", "", "", ""]),
+/* 1189 */ signature("_e64", &[S23, S117], M131, ["", "", "", ""]),
+/* 1190 */ signature("_e64", &[S23, S119], M132, ["03", "", "", ""]),
+/* 1191 */ signature("_e64", &[S23, S122], M131, ["", "", "", ""]),
+/* 1192 */ signature("_e64", &[S23, S124], M156, ["03", "", "", ""]),
+/* 1193 */ signature("_e64", &[S23, S127], M130, ["", "", "", ""]),
+/* 1194 */ signature("_e64", &[S23, S127], M155, ["", "", "", ""]),
+/* 1195 */ signature("_e64", &[S23, S127], M173, ["", "", "", ""]),
+/* 1196 */ signature("_e64", &[S23, S139], M130, ["", "", "", ""]),
+/* 1197 */ signature("_e64", &[S23, S143], M131, ["", "", "", ""]),
+/* 1198 */ signature("_e64", &[S23, S143, S222], M79, ["", "", "", ""]),
+/* 1199 */ signature("_e64", &[S23, S155], M131, ["", "", "", ""]),
+/* 1200 */ signature("_e64", &[S23, S159, S234], M79, ["", "", "", ""]),
+/* 1201 */ signature("_e64", &[S23, S166, S242], M79, ["", "", "", ""]),
+/* 1202 */ signature("_e64", &[S23, S172], M87, ["", "", "", ""]),
+/* 1203 */ signature("_e64", &[S24, S126], M161, ["03", "", "", ""]),
+/* 1204 */ signature("_e64", &[S24, S127], M130, ["", "", "", ""]),
+/* 1205 */ signature("_e64", &[S29, S127, S225], M10, ["", "", "", ""]),
+/* 1206 */ signature("_e64", &[S29, S150], M9, ["", "", "", ""]),
+/* 1207 */ signature("_e64", &[S29, S150, S225], M10, ["", "", "", ""]),
+/* 1208 */ signature("_e64", &[S29, S150, S225], M78, ["", "", "", ""]),
+/* 1209 */ signature("_e64", &[S31, S127], M130, ["", "", "", ""]),
+/* 1210 */ signature("_e64", &[S31, S139], M130, ["", "", "", ""]),
+/* 1211 */ signature("_e64", &[S31, S143], M131, ["", "", "", ""]),
+/* 1212 */ signature("_e64", &[S31, S155], M131, ["", "", "", ""]),
+/* 1213 */ signature("_e64", &[S31, S155, S230], M79, ["", "", "", ""]),
+/* 1214 */ signature("_e64", &[S33, S143, S222], M79, ["", "", "", ""]),
+/* 1215 */ signature("_e64", &[S33, S159, S234], M79, ["", "", "", ""]),
+/* 1216 */ signature("_e64", &[S96, S117, S191], M109, ["", "", "", ""]),
+/* 1217 */ signature("_e64", &[S97, S110, S189], M122, ["01-", "", "", ""]),
+/* 1218 */ signature("_e64", &[S97, S114, S198], M122, ["01-", "", "", ""]),
+/* 1219 */ signature("_e64", &[S97, S119, S194], M110, ["01-", "", "", ""]),
+/* 1220 */ signature("_e64", &[S97, S119, S206], M93, ["01-", "", "", ""]),
+/* 1221 */ signature("_e64", &[S97, S127, S208], M10, ["", "", "", ""]),
+/* 1222 */ signature("_e64", &[S97, S139, S218], M10, ["", "", "", ""]),
+/* 1223 */ signature("_e64", &[S97, S143, S208], M109, ["", "", "", ""]),
+/* 1224 */ signature("_e64", &[S97, S143, S222], M92, ["", "", "", ""]),
+/* 1225 */ signature("_e64", &[S97, S150, S225], M10, ["", "", "", ""]),
+/* 1226 */ signature("_e64", &[S97, S151, S226], M10, ["", "", "", ""]),
+/* 1227 */ signature("_e64", &[S97, S155, S208], M109, ["", "", "", ""]),
+/* 1228 */ signature("_e64", &[S97, S155, S230], M92, ["", "", "", ""]),
+/* 1229 */ signature("_e64", &[S98, S108, S187], M10, ["", "", "", ""]),
+/* 1230 */ signature("_e64", &[S98, S110, S189], M122, ["01-", "", "", ""]),
+/* 1231 */ signature("_e64", &[S98, S112, S196], M10, ["", "", "", ""]),
+/* 1232 */ signature("_e64", &[S98, S114, S198], M122, ["01-", "", "", ""]),
+/* 1233 */ signature("_e64", &[S98, S117, S195], M109, ["", "", "", ""]),
+/* 1234 */ signature("_e64", &[S98, S117, S204], M92, ["", "", "", ""]),
+/* 1235 */ signature("_e64", &[S98, S119, S194], M110, ["01-", "", "", ""]),
+/* 1236 */ signature("_e64", &[S98, S119, S206], M93, ["01-", "", "", ""]),
+/* 1237 */ signature("_e64", &[S98, S127, S208], M10, ["", "", "", ""]),
+/* 1238 */ signature("_e64", &[S98, S139, S218], M10, ["", "", "", ""]),
+/* 1239 */ signature("_e64", &[S98, S143, S208], M109, ["", "", "", ""]),
+/* 1240 */ signature("_e64", &[S98, S143, S222], M92, ["", "", "", ""]),
+/* 1241 */ signature("_e64", &[S98, S150, S225], M10, ["", "", "", ""]),
+/* 1242 */ signature("_e64", &[S98, S151, S226], M10, ["", "", "", ""]),
+/* 1243 */ signature("_e64", &[S98, S155, S208], M109, ["", "", "", ""]),
+/* 1244 */ signature("_e64", &[S98, S155, S230], M92, ["", "", "", ""]),
+/* 1245 */ signature("_e64", &[S99, S108, S187], M10, ["", "", "", ""]),
+/* 1246 */ signature("_e64", &[S99, S112, S196], M10, ["", "", "", ""]),
+/* 1247 */ signature("_e64", &[S99, S117, S204], M92, ["", "", "", ""]),
+/* 1248 */ signature("_e64", &[S99, S127, S208], M10, ["", "", "", ""]),
+/* 1249 */ signature("_e64", &[S99, S139, S218], M10, ["", "", "", ""]),
+/* 1250 */ signature("_e64", &[S99, S143, S208], M109, ["", "", "", ""]),
+/* 1251 */ signature("_e64", &[S99, S143, S222], M92, ["", "", "", ""]),
+/* 1252 */ signature("_e64", &[S99, S150, S225], M10, ["", "", "", ""]),
+/* 1253 */ signature("_e64", &[S99, S152, S227], M10, ["", "", "", ""]),
+/* 1254 */ signature("_e64", &[S99, S155, S208], M109, ["", "", "", ""]),
+/* 1255 */ signature("_e64", &[S99, S155, S230], M92, ["", "", "", ""]),
+/* 1256 */ signature("_e64_dpp", &[S2, S110], M162, ["03", "", "", ""]),
+/* 1257 */ signature("_e64_dpp", &[S2, S110], M164, ["03", "", "", ""]),
+/* 1258 */ signature("_e64_dpp", &[S2, S110, S189], M104, ["013", "", "", ""]),
+/* 1259 */ signature("_e64_dpp", &[S2, S110, S189], M105, ["013", "", "", ""]),
+/* 1260 */ signature("_e64_dpp", &[S2, S110, S189], M123, ["013", "", "", ""]),
+/* 1261 */ signature("_e64_dpp", &[S2, S110, S189], M124, ["013", "", "", ""]),
+/* 1262 */ signature("_e64_dpp", &[S2, S110, S189, S271], M42, ["0123", "", "", ""]),
+/* 1263 */ signature("_e64_dpp", &[S2, S110, S189, S271], M43, ["0123", "", "", ""]),
+/* 1264 */ signature("_e64_dpp", &[S2, S110, S189, S271], M63, ["0123", "", "", ""]),
+/* 1265 */ signature("_e64_dpp", &[S2, S110, S189, S271], M65, ["0123", "", "", ""]),
+/* 1266 */ signature("_e64_dpp", &[S2, S111, S190, S270], M57, ["", "", "", ""]),
+/* 1267 */ signature("_e64_dpp", &[S2, S111, S190, S270], M58, ["", "", "", ""]),
+/* 1268 */ signature("_e64_dpp", &[S2, S111, S190, S272], M57, ["", "", "", ""]),
+/* 1269 */ signature("_e64_dpp", &[S2, S111, S190, S272], M58, ["", "", "", ""]),
+/* 1270 */ signature("_e64_dpp", &[S2, S119], M133, ["03", "", "", ""]),
+/* 1271 */ signature("_e64_dpp", &[S2, S119], M134, ["03", "", "", ""]),
+/* 1272 */ signature("_e64_dpp", &[S4, S114, S198], M104, ["013", "", "", ""]),
+/* 1273 */ signature("_e64_dpp", &[S4, S114, S198], M105, ["013", "", "", ""]),
+/* 1274 */ signature("_e64_dpp", &[S4, S114, S198], M123, ["013", "", "", ""]),
+/* 1275 */ signature("_e64_dpp", &[S4, S114, S198], M124, ["013", "", "", ""]),
+/* 1276 */ signature("_e64_dpp", &[S4, S114, S198, S274], M42, ["0123", "", "", ""]),
+/* 1277 */ signature("_e64_dpp", &[S4, S114, S198, S274], M43, ["0123", "", "", ""]),
+/* 1278 */ signature("_e64_dpp", &[S4, S119], M133, ["03", "", "", ""]),
+/* 1279 */ signature("_e64_dpp", &[S4, S119], M134, ["03", "", "", ""]),
+/* 1280 */ signature("_e64_dpp", &[S5, S117, S204, S275], M29, ["012", "012", "", ""]),
+/* 1281 */ signature("_e64_dpp", &[S5, S117, S204, S275], M30, ["012", "012", "", ""]),
+/* 1282 */ signature("_e64_dpp", &[S6, S110], M141, ["03", "", "", ""]),
+/* 1283 */ signature("_e64_dpp", &[S6, S110], M142, ["03", "", "", ""]),
+/* 1284 */ signature("_e64_dpp", &[S6, S114], M141, ["03", "", "", ""]),
+/* 1285 */ signature("_e64_dpp", &[S6, S114], M142, ["03", "", "", ""]),
+/* 1286 */ signature("_e64_dpp", &[S6, S119], M133, ["03", "", "", ""]),
+/* 1287 */ signature("_e64_dpp", &[S6, S119], M134, ["03", "", "", ""]),
+/* 1288 */ signature("_e64_dpp", &[S6, S119, S201], M82, ["013", "", "", ""]),
+/* 1289 */ signature("_e64_dpp", &[S6, S119, S201], M83, ["013", "", "", ""]),
+/* 1290 */ signature("_e64_dpp", &[S6, S119, S206], M82, ["01-3", "", "", ""]),
+/* 1291 */ signature("_e64_dpp", &[S6, S119, S206], M82, ["013", "", "", ""]),
+/* 1292 */ signature("_e64_dpp", &[S6, S119, S206], M83, ["01-3", "", "", ""]),
+/* 1293 */ signature("_e64_dpp", &[S6, S119, S206], M83, ["013", "", "", ""]),
+/* 1294 */ signature("_e64_dpp", &[S6, S119, S206, S276], M17, ["0123", "", "", ""]),
+/* 1295 */ signature("_e64_dpp", &[S6, S119, S206, S276], M18, ["0123", "", "", ""]),
+/* 1296 */ signature("_e64_dpp", &[S6, S127], M163, ["-3", "", "", ""]),
+/* 1297 */ signature("_e64_dpp", &[S6, S127], M165, ["-3", "", "", ""]),
+/* 1298 */ signature("_e64_dpp", &[S6, S143], M133, ["03", "", "", ""]),
+/* 1299 */ signature("_e64_dpp", &[S6, S143], M134, ["03", "", "", ""]),
+/* 1300 */ signature("_e64_dpp", &[S6, S159, S234, S276], M57, ["--23", "", "", ""]),
+/* 1301 */ signature("_e64_dpp", &[S6, S159, S234, S276], M58, ["--23", "", "", ""]),
+/* 1302 */ signature("_e64_dpp", &[S7, S122, S207, S277], M29, ["012", "012", "", ""]),
+/* 1303 */ signature("_e64_dpp", &[S7, S122, S207, S277], M30, ["012", "012", "", ""]),
+/* 1304 */ signature("_e64_dpp", &[S8, S124], M157, ["03", "", "", ""]),
+/* 1305 */ signature("_e64_dpp", &[S8, S124], M158, ["03", "", "", ""]),
+/* 1306 */ signature("_e64_dpp", &[S8, S166, S242, S278], M57, ["--23", "", "", ""]),
+/* 1307 */ signature("_e64_dpp", &[S8, S166, S242, S278], M58, ["--23", "", "", ""]),
+/* 1308 */ signature("_e64_dpp", &[S9, S88, S127, S208], M7, ["", "", "", ""]),
+/* 1309 */ signature("_e64_dpp", &[S9, S88, S127, S208], M8, ["", "", "", ""]),
+/* 1310 */ signature("_e64_dpp", &[S9, S88, S127, S208, S280], M4, ["", "", "", ""]),
+/* 1311 */ signature("_e64_dpp", &[S9, S88, S127, S208, S280], M5, ["", "", "", ""]),
+/* 1312 */ signature("_e64_dpp", &[S9, S89, S127, S208], M7, ["", "", "", ""]),
+/* 1313 */ signature("_e64_dpp", &[S9, S89, S127, S208], M8, ["", "", "", ""]),
+/* 1314 */ signature("_e64_dpp", &[S9, S89, S127, S208, S282], M4, ["", "", "", ""]),
+/* 1315 */ signature("_e64_dpp", &[S9, S89, S127, S208, S282], M5, ["", "", "", ""]),
+/* 1316 */ signature("_e64_dpp", &[S9, S110], M162, ["03", "", "", ""]),
+/* 1317 */ signature("_e64_dpp", &[S9, S110], M164, ["03", "", "", ""]),
+/* 1318 */ signature("_e64_dpp", &[S9, S110, S189, S280], M42, ["0123", "", "", ""]),
+/* 1319 */ signature("_e64_dpp", &[S9, S110, S189, S280], M43, ["0123", "", "", ""]),
+/* 1320 */ signature("_e64_dpp", &[S9, S119, S206], M94, ["013", "", "", ""]),
+/* 1321 */ signature("_e64_dpp", &[S9, S119, S206], M95, ["013", "", "", ""]),
+/* 1322 */ signature("_e64_dpp", &[S9, S119, S208], M112, ["01-", "", "", ""]),
+/* 1323 */ signature("_e64_dpp", &[S9, S119, S208], M114, ["01-", "", "", ""]),
+/* 1324 */ signature("_e64_dpp", &[S9, S127], M168, ["", "", "", ""]),
+/* 1325 */ signature("_e64_dpp", &[S9, S127], M171, ["", "", "", ""]),
+/* 1326 */ signature("_e64_dpp", &[S9, S127, S208], M106, ["", "", "", ""]),
+/* 1327 */ signature("_e64_dpp", &[S9, S127, S208], M107, ["", "", "", ""]),
+/* 1328 */ signature("_e64_dpp", &[S9, S127, S208], M126, ["", "", "", ""]),
+/* 1329 */ signature("_e64_dpp", &[S9, S127, S208], M127, ["", "", "", ""]),
+/* 1330 */ signature("_e64_dpp", &[S9, S127, S208, S280], M44, ["", "", "", ""]),
+/* 1331 */ signature("_e64_dpp", &[S9, S127, S208, S280], M45, ["", "", "", ""]),
+/* 1332 */ signature("_e64_dpp", &[S9, S127, S208, S280], M67, ["", "", "", ""]),
+/* 1333 */ signature("_e64_dpp", &[S9, S127, S208, S280], M68, ["", "", "", ""]),
+/* 1334 */ signature("_e64_dpp", &[S9, S127, S208, S280], M69, ["", "", "", ""]),
+/* 1335 */ signature("_e64_dpp", &[S9, S127, S208, S280], M70, ["", "", "", ""]),
+/* 1336 */ signature("_e64_dpp", &[S9, S127, S208, S281], M42, ["0123", "", "", ""]),
+/* 1337 */ signature("_e64_dpp", &[S9, S127, S208, S281], M43, ["0123", "", "", ""]),
+/* 1338 */ signature("_e64_dpp", &[S9, S129, S210, S280], M59, ["", "", "", ""]),
+/* 1339 */ signature("_e64_dpp", &[S9, S129, S210, S280], M60, ["", "", "", ""]),
+/* 1340 */ signature("_e64_dpp", &[S9, S129, S210, S282], M59, ["", "", "", ""]),
+/* 1341 */ signature("_e64_dpp", &[S9, S129, S210, S282], M60, ["", "", "", ""]),
+/* 1342 */ signature("_e64_dpp", &[S9, S139, S218, S285], M62, ["0123", "", "", ""]),
+/* 1343 */ signature("_e64_dpp", &[S9, S139, S218, S285], M64, ["0123", "", "", ""]),
+/* 1344 */ signature("_e64_dpp", &[S9, S143], M135, ["", "", "", ""]),
+/* 1345 */ signature("_e64_dpp", &[S9, S143], M136, ["", "", "", ""]),
+/* 1346 */ signature("_e64_dpp", &[S9, S143, S208], M97, ["", "", "", ""]),
+/* 1347 */ signature("_e64_dpp", &[S9, S143, S208], M99, ["", "", "", ""]),
+/* 1348 */ signature("_e64_dpp", &[S9, S143, S208], M118, ["", "", "", ""]),
+/* 1349 */ signature("_e64_dpp", &[S9, S143, S208], M120, ["", "", "", ""]),
+/* 1350 */ signature("_e64_dpp", &[S9, S143, S208, S280], M32, ["", "", "", ""]),
+/* 1351 */ signature("_e64_dpp", &[S9, S143, S208, S280], M33, ["", "", "", ""]),
+/* 1352 */ signature("_e64_dpp", &[S10, S127], M162, ["03", "", "", ""]),
+/* 1353 */ signature("_e64_dpp", &[S10, S127], M164, ["03", "", "", ""]),
+/* 1354 */ signature("_e64_dpp", &[S10, S143, S222], M94, ["013", "", "", ""]),
+/* 1355 */ signature("_e64_dpp", &[S10, S143, S222], M95, ["013", "", "", ""]),
+/* 1356 */ signature("_e64_dpp", &[S10, S143, S222], M111, ["013", "", "", ""]),
+/* 1357 */ signature("_e64_dpp", &[S10, S143, S222], M113, ["013", "", "", ""]),
+/* 1358 */ signature("_e64_dpp", &[S10, S159], M147, ["03", "", "", ""]),
+/* 1359 */ signature("_e64_dpp", &[S10, S159], M148, ["03", "", "", ""]),
+/* 1360 */ signature("_e64_dpp", &[S20, S114], M162, ["03", "", "", ""]),
+/* 1361 */ signature("_e64_dpp", &[S20, S114], M164, ["03", "", "", ""]),
+/* 1362 */ signature("_e64_dpp", &[S20, S114, S198, S285], M42, ["0123", "", "", ""]),
+/* 1363 */ signature("_e64_dpp", &[S20, S114, S198, S285], M43, ["0123", "", "", ""]),
+/* 1364 */ signature("_e64_dpp", &[S20, S127], M168, ["", "", "", ""]),
+/* 1365 */ signature("_e64_dpp", &[S20, S127], M171, ["", "", "", ""]),
+/* 1366 */ signature("_e64_dpp", &[S20, S139], M168, ["", "", "", ""]),
+/* 1367 */ signature("_e64_dpp", &[S20, S139], M171, ["", "", "", ""]),
+/* 1368 */ signature("_e64_dpp", &[S20, S139, S218], M106, ["", "", "", ""]),
+/* 1369 */ signature("_e64_dpp", &[S20, S139, S218], M107, ["", "", "", ""]),
+/* 1370 */ signature("_e64_dpp", &[S20, S139, S218], M126, ["", "", "", ""]),
+/* 1371 */ signature("_e64_dpp", &[S20, S139, S218], M127, ["", "", "", ""]),
+/* 1372 */ signature("_e64_dpp", &[S20, S139, S218, S285], M44, ["", "", "", ""]),
+/* 1373 */ signature("_e64_dpp", &[S20, S139, S218, S285], M45, ["", "", "", ""]),
+/* 1374 */ signature("_e64_dpp", &[S20, S139, S218, S285], M67, ["", "", "", ""]),
+/* 1375 */ signature("_e64_dpp", &[S20, S139, S218, S285], M69, ["", "", "", ""]),
+/* 1376 */ signature("_e64_dpp", &[S20, S143], M135, ["", "", "", ""]),
+/* 1377 */ signature("_e64_dpp", &[S20, S143], M136, ["", "", "", ""]),
+/* 1378 */ signature("_e64_dpp", &[S20, S143], M149, ["", "", "", ""]),
+/* 1379 */ signature("_e64_dpp", &[S20, S143], M150, ["", "", "", ""]),
+/* 1380 */ signature("_e64_dpp", &[S23, S117, S204, S275], M29, ["012", "012", "", ""]),
+/* 1381 */ signature("_e64_dpp", &[S23, S117, S204, S275], M30, ["012", "012", "", ""]),
+/* 1382 */ signature("_e64_dpp", &[S23, S119], M133, ["03", "", "", ""]),
+/* 1383 */ signature("_e64_dpp", &[S23, S119], M134, ["03", "", "", ""]),
+/* 1384 */ signature("_e64_dpp", &[S23, S122, S207, S277], M29, ["012", "012", "", ""]),
+/* 1385 */ signature("_e64_dpp", &[S23, S122, S207, S277], M30, ["012", "012", "", ""]),
+/* 1386 */ signature("_e64_dpp", &[S23, S124], M157, ["03", "", "", ""]),
+/* 1387 */ signature("_e64_dpp", &[S23, S124], M158, ["03", "", "", ""]),
+/* 1388 */ signature("_e64_dpp", &[S23, S127], M143, ["", "", "", ""]),
+/* 1389 */ signature("_e64_dpp", &[S23, S127], M144, ["", "", "", ""]),
+/* 1390 */ signature("_e64_dpp", &[S23, S127], M153, ["", "", "", ""]),
+/* 1391 */ signature("_e64_dpp", &[S23, S127], M154, ["", "", "", ""]),
+/* 1392 */ signature("_e64_dpp", &[S23, S127], M169, ["", "", "", ""]),
+/* 1393 */ signature("_e64_dpp", &[S23, S127], M172, ["", "", "", ""]),
+/* 1394 */ signature("_e64_dpp", &[S23, S127, S208, S288], M49, ["", "", "--2", "--2"]),
+/* 1395 */ signature("_e64_dpp", &[S23, S127, S208, S288], M50, ["", "", "--2", "--2"]),
+/* 1396 */ signature("_e64_dpp", &[S23, S139], M143, ["", "", "", ""]),
+/* 1397 */ signature("_e64_dpp", &[S23, S139], M144, ["", "", "", ""]),
+/* 1398 */ signature("_e64_dpp", &[S23, S143], M135, ["", "", "", ""]),
+/* 1399 */ signature("_e64_dpp", &[S23, S143], M136, ["", "", "", ""]),
+/* 1400 */ signature("_e64_dpp", &[S23, S143, S218], M84, ["", "", "", ""]),
+/* 1401 */ signature("_e64_dpp", &[S23, S143, S218], M85, ["", "", "", ""]),
+/* 1402 */ signature("_e64_dpp", &[S23, S143, S222], M84, ["", "", "", ""]),
+/* 1403 */ signature("_e64_dpp", &[S23, S143, S222], M85, ["", "", "", ""]),
+/* 1404 */ signature("_e64_dpp", &[S23, S143, S222, S290], M19, ["", "", "", ""]),
+/* 1405 */ signature("_e64_dpp", &[S23, S143, S222, S290], M20, ["", "", "", ""]),
+/* 1406 */ signature("_e64_dpp", &[S23, S157, S232, S288], M25, ["012", "012", "012", "012"]),
+/* 1407 */ signature("_e64_dpp", &[S23, S157, S232, S288], M26, ["012", "012", "012", "012"]),
+/* 1408 */ signature("_e64_dpp", &[S23, S164, S240, S288], M25, ["012", "012", "012", "012"]),
+/* 1409 */ signature("_e64_dpp", &[S23, S164, S240, S288], M26, ["012", "012", "012", "012"]),
+/* 1410 */ signature("_e64_dpp", &[S32, S119, S206], M94, ["013", "", "", ""]),
+/* 1411 */ signature("_e64_dpp", &[S32, S119, S206], M95, ["013", "", "", ""]),
+/* 1412 */ signature("_e64_dpp", &[S32, S127, S208], M126, ["", "", "", ""]),
+/* 1413 */ signature("_e64_dpp", &[S32, S127, S208], M127, ["", "", "", ""]),
+/* 1414 */ signature("_e64_dpp", &[S32, S139, S218], M126, ["", "", "", ""]),
+/* 1415 */ signature("_e64_dpp", &[S32, S139, S218], M127, ["", "", "", ""]),
+/* 1416 */ signature("_e64_dpp", &[S32, S143, S222], M96, ["", "", "", ""]),
+/* 1417 */ signature("_e64_dpp", &[S32, S143, S222], M98, ["", "", "", ""]),
+/* 1418 */ signature("_e64_dpp", &[S33, S131], M162, ["03", "", "", ""]),
+/* 1419 */ signature("_e64_dpp", &[S33, S131], M164, ["03", "", "", ""]),
+/* 1420 */ signature("_e64_dpp", &[S33, S143, S210, S288], M19, ["", "", "", ""]),
+/* 1421 */ signature("_e64_dpp", &[S33, S143, S210, S288], M20, ["", "", "", ""]),
+/* 1422 */ signature("_e64_dpp", &[S33, S143, S222], M84, ["", "", "", ""]),
+/* 1423 */ signature("_e64_dpp", &[S33, S143, S222], M85, ["", "", "", ""]),
+/* 1424 */ signature("_e64_dpp", &[S39, S143, S210, S288], M19, ["", "", "", ""]),
+/* 1425 */ signature("_e64_dpp", &[S39, S143, S210, S288], M20, ["", "", "", ""]),
+/* 1426 */ signature("_e64_dpp", &[S39, S143, S222], M84, ["", "", "", ""]),
+/* 1427 */ signature("_e64_dpp", &[S39, S143, S222], M85, ["", "", "", ""]),
+/* 1428 */ signature("_e64_dpp", &[S94, S119, S194], M111, ["01", "", "", ""]),
+/* 1429 */ signature("_e64_dpp", &[S94, S119, S194], M113, ["01", "", "", ""]),
+/* 1430 */ signature("_e64_dpp", &[S95, S119, S194], M111, ["01", "", "", ""]),
+/* 1431 */ signature("_e64_dpp", &[S95, S119, S194], M113, ["01", "", "", ""]),
+/* 1432 */ signature("_e64_dpp", &[S97, S110, S189], M123, ["01", "", "", ""]),
+/* 1433 */ signature("_e64_dpp", &[S97, S110, S189], M124, ["01", "", "", ""]),
+/* 1434 */ signature("_e64_dpp", &[S97, S114, S198], M123, ["01", "", "", ""]),
+/* 1435 */ signature("_e64_dpp", &[S97, S114, S198], M124, ["01", "", "", ""]),
+/* 1436 */ signature("_e64_dpp", &[S97, S119, S206], M94, ["01", "", "", ""]),
+/* 1437 */ signature("_e64_dpp", &[S97, S119, S206], M95, ["01", "", "", ""]),
+/* 1438 */ signature("_e64_dpp", &[S97, S127, S208], M126, ["", "", "", ""]),
+/* 1439 */ signature("_e64_dpp", &[S97, S127, S208], M127, ["", "", "", ""]),
+/* 1440 */ signature("_e64_dpp", &[S97, S139, S218], M126, ["", "", "", ""]),
+/* 1441 */ signature("_e64_dpp", &[S97, S139, S218], M127, ["", "", "", ""]),
+/* 1442 */ signature("_e64_dpp", &[S97, S143, S208], M117, ["", "", "", ""]),
+/* 1443 */ signature("_e64_dpp", &[S97, S143, S208], M119, ["", "", "", ""]),
+/* 1444 */ signature("_e64_dpp", &[S97, S143, S222], M96, ["", "", "", ""]),
+/* 1445 */ signature("_e64_dpp", &[S97, S143, S222], M98, ["", "", "", ""]),
+/* 1446 */ signature("_e64_dpp", &[S98, S110, S189], M123, ["01", "", "", ""]),
+/* 1447 */ signature("_e64_dpp", &[S98, S110, S189], M124, ["01", "", "", ""]),
+/* 1448 */ signature("_e64_dpp", &[S98, S114, S198], M123, ["01", "", "", ""]),
+/* 1449 */ signature("_e64_dpp", &[S98, S114, S198], M124, ["01", "", "", ""]),
+/* 1450 */ signature("_e64_dpp", &[S98, S119, S206], M94, ["01", "", "", ""]),
+/* 1451 */ signature("_e64_dpp", &[S98, S119, S206], M95, ["01", "", "", ""]),
+/* 1452 */ signature("_e64_dpp", &[S98, S127, S208], M126, ["", "", "", ""]),
+/* 1453 */ signature("_e64_dpp", &[S98, S127, S208], M127, ["", "", "", ""]),
+/* 1454 */ signature("_e64_dpp", &[S98, S139, S218], M126, ["", "", "", ""]),
+/* 1455 */ signature("_e64_dpp", &[S98, S139, S218], M127, ["", "", "", ""]),
+/* 1456 */ signature("_e64_dpp", &[S98, S143, S208], M117, ["", "", "", ""]),
+/* 1457 */ signature("_e64_dpp", &[S98, S143, S208], M119, ["", "", "", ""]),
+/* 1458 */ signature("_e64_dpp", &[S98, S143, S222], M96, ["", "", "", ""]),
+/* 1459 */ signature("_e64_dpp", &[S98, S143, S222], M98, ["", "", "", ""]),
+/* 1460 */ signature("_sdwa", &[S1, S109, S188], M102, ["", "", "", ""]),
+/* 1461 */ signature("_sdwa", &[S1, S117], M151, ["", "", "", ""]),
+/* 1462 */ signature("_sdwa", &[S3, S113, S197], M102, ["", "", "", ""]),
+/* 1463 */ signature("_sdwa", &[S3, S117], M151, ["", "", "", ""]),
+/* 1464 */ signature("_sdwa", &[S5, S109], M138, ["", "", "", ""]),
+/* 1465 */ signature("_sdwa", &[S5, S113], M138, ["", "", "", ""]),
+/* 1466 */ signature("_sdwa", &[S5, S117], M137, ["", "", "", ""]),
+/* 1467 */ signature("_sdwa", &[S5, S117, S200], M80, ["", "", "", ""]),
+/* 1468 */ signature("_sdwa", &[S5, S117, S204], M86, ["", "", "", ""]),
+/* 1469 */ signature("_sdwa", &[S5, S143], M137, ["", "", "", ""]),
+/* 1470 */ signature("_sdwa", &[S9, S103, S130, S211, S328], M102, ["", "", "", ""]),
+/* 1471 */ signature("_sdwa", &[S9, S104, S130, S211], M102, ["", "", "", ""]),
+/* 1472 */ signature("_sdwa", &[S9, S104, S130, S211, S329], M102, ["", "", "", ""]),
+/* 1473 */ signature("_sdwa", &[S9, S129, S210, S328], M100, ["", "", "", ""]),
+/* 1474 */ signature("_sdwa", &[S9, S129, S210, S329], M100, ["", "", "", ""]),
+/* 1475 */ signature("_sdwa", &[S9, S130], M152, ["", "", "", ""]),
+/* 1476 */ signature("_sdwa", &[S9, S130, S211], M102, ["", "", "", ""]),
+/* 1477 */ signature("_sdwa", &[S9, S143], M151, ["", "", "", ""]),
+/* 1478 */ signature("_sdwa", &[S20, S140], M152, ["", "", "", ""]),
+/* 1479 */ signature("_sdwa", &[S20, S140, S219], M102, ["", "", "", ""]),
+/* 1480 */ signature("_sdwa", &[S20, S143], M151, ["", "", "", ""]),
+/* 1481 */ signature("_sdwa", &[S23, S117], M137, ["", "", "", ""]),
+/* 1482 */ signature("_sdwa", &[S23, S122], M137, ["", "", "", ""]),
+/* 1483 */ signature("_sdwa", &[S23, S130], M138, ["", "", "", ""]),
+/* 1484 */ signature("_sdwa", &[S23, S130], M139, ["", "", "", ""]),
+/* 1485 */ signature("_sdwa", &[S23, S140], M138, ["", "", "", ""]),
+/* 1486 */ signature("_sdwa", &[S23, S143], M137, ["", "", "", ""]),
+/* 1487 */ signature("_sdwa", &[S23, S143, S222], M86, ["", "", "", ""]),
+/* 1488 */ signature("_sdwa", &[S24, S130], M139, ["", "", "", ""]),
+/* 1489 */ signature("_sdwa", &[S33, S143, S222], M86, ["", "", "", ""]),
+/* 1490 */ signature("_sdwa", &[S33, S157, S232], M89, ["", "", "", ""]),
+/* 1491 */ signature("_sdwa", &[S86, S117, S192], M226, ["", "", "", ""]),
+/* 1492 */ signature("_sdwa", &[S87, S117, S192], M226, ["", "", "", ""]),
+/* 1493 */ signature("_sdwa", &[S89, S109, S188], M228, ["", "", "", ""]),
+/* 1494 */ signature("_sdwa", &[S89, S113, S197], M228, ["", "", "", ""]),
+/* 1495 */ signature("_sdwa", &[S89, S117, S204], M227, ["", "", "", ""]),
+/* 1496 */ signature("_sdwa", &[S89, S130, S211], M228, ["", "", "", ""]),
+/* 1497 */ signature("_sdwa", &[S89, S140, S219], M228, ["", "", "", ""]),
+/* 1498 */ signature("_sdwa", &[S89, S143, S211], M226, ["", "", "", ""]),
+/* 1499 */ signature("_sdwa", &[S89, S143, S222], M227, ["", "", "", ""]),
+/* 1500 */ signature("_sdwa", &[S90, S109, S188], M228, ["", "", "", ""]),
+/* 1501 */ signature("_sdwa", &[S90, S113, S197], M228, ["", "", "", ""]),
+/* 1502 */ signature("_sdwa", &[S90, S117, S204], M227, ["", "", "", ""]),
+/* 1503 */ signature("_sdwa", &[S90, S130, S211], M228, ["", "", "", ""]),
+/* 1504 */ signature("_sdwa", &[S90, S140, S219], M228, ["", "", "", ""]),
+/* 1505 */ signature("_sdwa", &[S90, S143, S211], M226, ["", "", "", ""]),
+/* 1506 */ signature("_sdwa", &[S90, S143, S222], M227, ["", "", "", ""]),
 ];
