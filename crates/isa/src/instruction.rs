@@ -90,6 +90,19 @@ impl Instruction {
         Some(address.wrapping_add_signed(4 + 4 * i64::from(words)))
     }
 
+    /// What gfx1250 adds to the number of a VGPR in this role, after `s_set_vgpr_msb` with the immediate `vgpr_msb`.
+    pub fn vgpr_base(&self, role: Role, vgpr_msb: u8) -> u16 {
+        let position = match role {
+            Role::Src0 | Role::Vaddr => 0,
+            Role::Data0 if matches!(self.format(), Format::Mubuf | Format::Mtbuf) => 3,
+            Role::Src1 | Role::Data0 => 1,
+            Role::Src2 | Role::Data1 => 2,
+            Role::Vdst => 3,
+            _ => return 0,
+        };
+        256 * u16::from(vgpr_msb >> (2 * position) & 3)
+    }
+
     pub(crate) fn is_relative_branch(&self) -> bool {
         ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_"]
             .iter()

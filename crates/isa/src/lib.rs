@@ -19,5 +19,6 @@ pub use decode::{DecodeError, Decoder};
 pub use format::{Extension, Field, Format};
 pub use instruction::Instruction;
 pub use operand::{Half, InlineFloat, NumberType, Operand, Role, Special, Value};
+pub use print::Surroundings;
 pub use processor::{Capabilities, Family, Generation, Processor, WaveSize};
 pub use target::{Setting, Target, TargetError};

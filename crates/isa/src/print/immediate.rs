@@ -76,7 +76,11 @@ impl Printer<'_> {
             "s_set_gpr_idx_mode" => self.index_mode(value),
             "s_version" => self.version(value),
             "s_endpgm" if value == 0 => Ok(()),
-            _ if name == "s_endpgm" || instruction.is_relative_branch() => self.item(value),
+            "s_endpgm" => self.item(value),
+            _ if instruction.is_relative_branch() => match self.surroundings.target_label {
+                Some(label) => self.item(label),
+                None => self.item(value),
+            },
             "s_clause" | "s_inst_prefetch" | "s_set_inst_prefetch_distance" | "s_round_mode" | "s_ttracedata_imm" => {
                 self.item(format_args!("{value:#x}"))
             }

@@ -11,22 +11,38 @@ use crate::table::Slot;
 use crate::table::traits::HIDDEN;
 use crate::{Field, Format, Generation, Instruction, Role};
 
+/// What the text of an instruction takes from the code around it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Surroundings<'a> {
+    /// The label at its branch target, printed in place of the distance.
+    pub target_label: Option<&'a str>,
+    /// The immediate of the `s_set_vgpr_msb` in force. Each VGPR that it moves gets its true name in a comment.
+    pub vgpr_msb: u8,
+}
+
+impl Instruction {
+    /// Its text in a listing.
+    pub fn text(&self, surroundings: Surroundings<'_>) -> impl Display {
+        fmt::from_fn(move |out| {
+            Printer { out, instruction: self, surroundings, separator: " " }.print()?;
+            let Some(y) = self.dual() else { return Ok(()) };
+            out.write_str(" :: ")?;
+            Printer { out, instruction: &y, surroundings, separator: " " }.print()
+        })
+    }
+}
+
 impl Display for Instruction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if f.width().is_some() {
-            return f.pad(&self.to_string());
-        }
-        Printer { out: f, instruction: self, separator: " " }.print()?;
-        match self.dual() {
-            Some(y) => write!(f, " :: {y}"),
-            None => Ok(()),
-        }
+        let text = self.text(Surroundings::default());
+        if f.width().is_some() { f.pad(&text.to_string()) } else { text.fmt(f) }
     }
 }
 
 struct Printer<'a> {
     out: &'a mut dyn Write,
     instruction: &'a Instruction,
+    surroundings: Surroundings<'a>,
     /// What comes before the next operand.
     separator: &'static str,
 }

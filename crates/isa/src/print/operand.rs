@@ -95,6 +95,11 @@ impl Printer<'_> {
         };
         self.out.write_str(open)?;
         self.value(slot, &Operand { number_type: slot.printed_type, ..*operand })?;
+        if let (Value::Vgpr(index), base @ 1..) =
+            (operand.value, self.instruction.vgpr_base(slot.role, self.surroundings.vgpr_msb))
+        {
+            write!(self.out, " /*{}*/", Operand { value: Value::Vgpr(base + index), ..*operand })?;
+        }
         self.out.write_str(close)
     }
 
