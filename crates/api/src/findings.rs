@@ -116,6 +116,9 @@ impl fmt::Display for Finding {
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "  {} at {:#x}: {}", self.role, self.address, self.instruction)?;
+        if self.stack.is_empty() {
+            write!(f, "\n    (compile with -g to see its source line)")?;
+        }
         for (depth, Frame { function, file, line }) in self.stack.iter().enumerate() {
             let relation = if depth == 0 { "in" } else { "inlined into" };
             write!(f, "\n    {relation} {function} at {file}:{line}")?;

@@ -1,4 +1,46 @@
 //! Run AMD GPU kernels on an ordinary CPU.
+//!
+//! Make a [`Gpu`], load a code object on it as a [`Module`], and launch one of its [`Kernel`]s on some [`Buffer`]s.
+//! A kernel can touch only the GPU's own allocations, so a wild pointer gives a [`Stop`] and never harms the host.
+//!
+//! ```no_run
+//! use wavetank_api::settings::Settings;
+//! use wavetank_api::{Control, Gpu, MemoryKind, Shape};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let gpu = Gpu::new(&Settings::from_env()?)?;
+//! let kernel = gpu.load(&std::fs::read("fill.co")?)?.kernel("fill")?;
+//! let buffer = gpu.allocate(1024, MemoryKind::Device)?;
+//!
+//! let arguments = kernel.pack(&[&buffer.address().to_le_bytes(), &7u32.to_le_bytes()])?;
+//! kernel.prepare(Shape::new([4, 1, 1], [64, 1, 1]), arguments)?.run(&Control::default())?;
+//!
+//! let mut result = [0; 1024];
+//! buffer.read(0, &mut result)?;
+//! # Ok(())
+//! # }
+//! ```
 
+mod error;
 pub mod findings;
+mod gpu;
+mod launch;
+mod memory;
+mod module;
+mod output;
+mod properties;
+mod services;
 pub mod settings;
+mod shape;
+mod stop;
+
+pub use error::Error;
+pub use gpu::Gpu;
+pub use launch::Launch;
+pub use memory::{Allocation, Buffer};
+pub use module::{Kernel, Module, Resources, Variable};
+pub use output::{Channel, Output};
+pub use properties::Properties;
+pub use shape::Shape;
+pub use stop::Stop;
+pub use wavetank_emu::{Control, MemoryKind};

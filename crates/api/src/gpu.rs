@@ -1,0 +1,126 @@
+//! An emulated GPU.
+
+use std::fmt;
+use std::sync::Arc;
+
+use wavetank_emu::{Backend, Config, Device};
+use wavetank_isa::Target;
+use wavetank_object::Bundle;
+
+use crate::memory::Allocator;
+use crate::output::Standard;
+use crate::services::Services;
+use crate::settings::{Settings, Simd};
+use crate::{Allocation, Buffer, Error, MemoryKind, Module, Output, Properties};
+
+const DEFAULT_TARGET: &str = "gfx942";
+/// Over three times as many as any card has. What the runtime sets aside for resident waves grows with it.
+const MAX_COMPUTE_UNITS: u32 = 1024;
+const MAX_THREADS: usize = 1024;
+
+/// An emulated GPU. Clones share it, and threads may use it at the same time.
+#[derive(Clone)]
+pub struct Gpu(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub device: Device,
+    pub properties: Properties,
+    pub allocator: Arc<Allocator>,
+    pub services: Services,
+}
+
+impl Gpu {
+    /// Makes a GPU whose kernels print to standard output and standard error.
+    ///
+    /// It follows the settings' `gpu` (by default gfx942), `threads`, `compute_units` and `simd`.
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Self::with_output(settings, Standard)
+    }
+
+    /// Makes a GPU whose kernels print to `output`.
+    pub fn with_output(settings: &Settings, output: impl Output + 'static) -> Result<Self, Error> {
+        let config = config(settings).map_err(Error::Settings)?;
+        let device = Device::new(config).map_err(|error| Error::Settings(error.to_string()))?;
+        let properties = Properties::new(&config);
+        let allocator = Arc::new(Allocator::new(Arc::clone(device.memory()), properties.memory_size));
+        let services = Services::new(&config, Arc::clone(&allocator), Box::new(output));
+        Ok(Self(Arc::new(Shared { device, properties, allocator, services })))
+    }
+
+    /// An emulated target that runs the code object or bundle `image`, if there is one.
+    pub fn target_for(image: &[u8]) -> Option<String> {
+        let bundle = Bundle::parse(image.to_vec()).ok()?;
+        let target = bundle.entries().iter().filter_map(|entry| entry.target()).find_map(|target| {
+            let processor = target.processor.covers().find(|&processor| Device::emulates(processor))?;
+            Some(Target { processor, ..target })
+        });
+        target.map(|target| target.to_string())
+    }
+
+    /// What it has.
+    pub fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    /// Loads a code object, or this GPU's entry of a plain or compressed bundle.
+    pub fn load(&self, image: &[u8]) -> Result<Module, Error> {
+        Module::load(self, image)
+    }
+
+    /// Allocates `size` zero bytes, aligned to a page. They cost nothing until they are touched.
+    pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Buffer, Error> {
+        self.0.allocator.allocate(size, 1, kind)
+    }
+
+    /// Lets kernels use some of the caller's own memory, until the buffer is dropped.
+    ///
+    /// # Safety
+    /// The bytes must stay valid for reads and writes, from any thread, until the buffer is dropped and every launch
+    /// begun before then has ended.
+    pub unsafe fn register(&self, address: usize, size: usize) -> Result<Buffer, Error> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.0.allocator.register(address, size) }
+    }
+
+    /// How many more bytes can be allocated.
+    pub fn free_memory(&self) -> usize {
+        self.0.allocator.free()
+    }
+
+    /// The allocation that holds the byte at `address`.
+    pub fn allocation(&self, address: usize) -> Option<Allocation> {
+        self.0.device.memory().find(address as u64).map(Allocation::of)
+    }
+
+    /// The allocation that held the byte at `address`, if it was freed lately.
+    pub fn freed_allocation(&self, address: usize) -> Option<Allocation> {
+        let nearest = self.0.device.memory().nearest(address as u64)?;
+        nearest.released.then(|| Allocation::of(nearest.allocation))
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(self.properties()).finish()
+    }
+}
+
+fn config(settings: &Settings) -> Result<Config, String> {
+    let target = settings.gpu.as_deref().unwrap_or(DEFAULT_TARGET).parse::<Target>();
+    let mut config = Config::new(target.map_err(|error| error.to_string())?);
+    config.compute_units = settings.compute_units.unwrap_or(config.compute_units);
+    if config.compute_units.get() > MAX_COMPUTE_UNITS {
+        return Err(format!("a GPU has at most {MAX_COMPUTE_UNITS} compute units, not {}", config.compute_units));
+    }
+    if let Some(threads) = settings.threads.filter(|threads| threads.get() > MAX_THREADS) {
+        return Err(format!("at most {MAX_THREADS} threads can run workgroups, not {threads}"));
+    }
+    config.threads = settings.threads.unwrap_or(config.threads);
+    config.backend = match settings.simd {
+        Some(Simd::Avx512) => Backend::Avx512,
+        Some(Simd::Avx2) => Backend::Avx2,
+        Some(Simd::Portable) => Backend::Portable,
+        None => config.backend,
+    };
+    Ok(config)
+}

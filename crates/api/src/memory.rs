@@ -1,0 +1,147 @@
+//! Memory that kernels can use. A device address is the host's address of the same byte.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use wavetank_emu::Memory;
+
+use crate::{Error, MemoryKind};
+
+/// A range of addresses that kernels may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// Its first byte.
+    pub address: usize,
+    /// Its length in bytes.
+    pub size: usize,
+    /// What it is for.
+    pub kind: MemoryKind,
+}
+
+impl Allocation {
+    pub(crate) fn of(allocation: wavetank_emu::Allocation) -> Self {
+        Self { address: allocation.address as usize, size: allocation.size as usize, kind: allocation.kind }
+    }
+}
+
+/// Such as "the 400-byte device allocation at 0x7f0000001000".
+impl fmt::Display for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.kind {
+            MemoryKind::Device => "device allocation",
+            MemoryKind::Host => "pinned host allocation",
+            MemoryKind::Managed => "managed allocation",
+            MemoryKind::Registered => "range of registered host memory",
+            MemoryKind::Code => "code object",
+            _ => "allocation of the runtime's",
+        };
+        write!(f, "the {}-byte {what} at {:#x}", self.size, self.address)
+    }
+}
+
+/// Makes buffers, within the GPU's size.
+#[derive(Debug)]
+pub(crate) struct Allocator {
+    memory: Arc<Memory>,
+    free: AtomicUsize,
+}
+
+impl Allocator {
+    pub fn new(memory: Arc<Memory>, size: usize) -> Self {
+        Self { memory, free: AtomicUsize::new(size) }
+    }
+
+    pub fn free(&self) -> usize {
+        self.free.load(Relaxed)
+    }
+
+    pub fn allocate(self: &Arc<Self>, size: usize, align: u64, kind: MemoryKind) -> Result<Buffer, Error> {
+        let charge = if kind == MemoryKind::Runtime { 0 } else { size };
+        self.free
+            .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(charge))
+            .map_err(|free| Error::OutOfMemory { size, cause: format!("the GPU has {free} free") })?;
+        let allocation = self.memory.allocate(size as u64, align, kind).map_err(|error| {
+            self.free.fetch_add(charge, Relaxed);
+            Error::of_memory(error)
+        })?;
+        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge })
+    }
+
+    /// # Safety
+    /// As for [`Gpu::register`](crate::Gpu::register).
+    pub unsafe fn register(self: &Arc<Self>, address: usize, size: usize) -> Result<Buffer, Error> {
+        // SAFETY: the caller makes the same promise.
+        let allocation = unsafe { self.memory.register(address as u64, size as u64) }.map_err(Error::of_memory)?;
+        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge: 0 })
+    }
+}
+
+/// Memory that kernels can use until it is dropped.
+#[derive(Debug)]
+pub struct Buffer {
+    allocator: Arc<Allocator>,
+    allocation: Allocation,
+    /// What it takes of the GPU's memory.
+    charge: usize,
+}
+
+impl Buffer {
+    /// The address of its first byte, to pass to a kernel.
+    pub fn address(&self) -> usize {
+        self.allocation.address
+    }
+
+    /// Its length in bytes.
+    pub fn size(&self) -> usize {
+        self.allocation.size
+    }
+
+    /// Fills `bytes` from `offset` on.
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        self.allocator.memory.read(self.at(offset)?, bytes).map_err(Error::of_memory)
+    }
+
+    /// Stores `bytes` from `offset` on.
+    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.allocator.memory.write(self.at(offset)?, bytes).map_err(Error::of_memory)
+    }
+
+    fn at(&self, offset: usize) -> Result<u64, Error> {
+        let beyond = || Error::Range(format!("offset {offset} is past the end of {}", self.allocation));
+        (offset <= self.size()).then(|| (self.address() + offset) as u64).ok_or_else(beyond)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // Nothing else releases it, so this cannot fail.
+        let _ = self.allocator.memory.release(self.address() as u64);
+        self.allocator.free.fetch_add(self.charge, Relaxed);
+    }
+}
+
+/// Memory that the runtime shares with running waves.
+pub(crate) struct Words(Buffer);
+
+impl Words {
+    pub fn new(allocator: &Arc<Allocator>, count: usize) -> Result<Self, Error> {
+        allocator.allocate(count * 8, 8, MemoryKind::Runtime).map(Self)
+    }
+
+    /// The device address of word `index`.
+    pub fn address(&self, index: usize) -> u64 {
+        (self.0.address() + 8 * index) as u64
+    }
+}
+
+impl std::ops::Deref for Words {
+    type Target = [AtomicU64];
+
+    fn deref(&self) -> &[AtomicU64] {
+        let start = std::ptr::with_exposed_provenance(self.0.address());
+        // SAFETY: the buffer is aligned and stays mapped while `self` lives, and atomics allow others to change it.
+        unsafe { std::slice::from_raw_parts(start, self.0.size() / 8) }
+    }
+}
