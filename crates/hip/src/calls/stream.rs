@@ -1,0 +1,133 @@
+//! Streams.
+
+use crate::abi::*;
+use crate::error::Result;
+use crate::handle::Handle;
+use crate::pointer::Out;
+use crate::runtime::command::{Command, ValueWait};
+use crate::runtime::event::EVENTS;
+use crate::runtime::scheduler::Job;
+use crate::runtime::stream::{STREAMS, Stream};
+use crate::runtime::transfer::Fill;
+use crate::runtime::{capture, device};
+
+/// Priorities are kept and reported. They change nothing, as all streams run at once.
+const LEAST_PRIORITY: i32 = 1;
+const GREATEST_PRIORITY: i32 = -1;
+
+/// `hipStreamCallback_t`.
+type Callback = extern "C" fn(stream: Handle, status: Status, data: usize);
+
+export!(
+    fn hipStreamCreate(stream: Out<Handle>) {
+        create(stream, 0, 0)
+    }
+
+    fn hipStreamCreateWithFlags(stream: Out<Handle>, flags: u32) {
+        create(stream, flags, 0)
+    }
+
+    fn hipStreamCreateWithPriority(stream: Out<Handle>, flags: u32, priority: i32) {
+        create(stream, flags, priority.clamp(GREATEST_PRIORITY, LEAST_PRIORITY))
+    }
+
+    fn hipDeviceGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>) {
+        least.offer(LEAST_PRIORITY);
+        greatest.offer(GREATEST_PRIORITY);
+        Ok(())
+    }
+
+    fn hipStreamDestroy(stream: Handle) {
+        Stream::destroy(stream)
+    }
+
+    #[per_thread(hipStreamQuery_spt)]
+    fn hipStreamQuery(stream: Handle) {
+        Stream::find(stream)?.query()
+    }
+
+    #[per_thread(hipStreamSynchronize_spt)]
+    fn hipStreamSynchronize(stream: Handle) {
+        Stream::find(stream)?.synchronize()
+    }
+
+    #[per_thread(hipStreamWaitEvent_spt)]
+    fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: u32) {
+        let event = EVENTS.get(event)?;
+        require!(flags == 0, InvalidValue, "the flags must be 0");
+        event.hold_up(Stream::find(stream)?)
+    }
+
+    #[per_thread(hipStreamGetFlags_spt)]
+    fn hipStreamGetFlags(stream: Handle, flags: Out<u32>) {
+        flags.set(Stream::find(stream)?.flags)
+    }
+
+    #[per_thread(hipStreamGetPriority_spt)]
+    fn hipStreamGetPriority(stream: Handle, priority: Out<i32>) {
+        priority.set(Stream::find(stream)?.priority)
+    }
+
+    fn hipStreamGetId(stream: Handle, id: Out<Handle>) {
+        id.set(Stream::find(stream)?.id)
+    }
+
+    fn hipStreamGetDevice(stream: Handle, ordinal: Out<i32>) {
+        Stream::find(stream).and_then(|_| ordinal.set(0))
+    }
+
+    #[per_thread(hipStreamAddCallback_spt)]
+    fn hipStreamAddCallback(handle: Handle, callback: Option<Callback>, data: usize, flags: u32) {
+        let callback = callback.ok_or_else(|| error!(InvalidValue, "the callback is null"))?;
+        require!(flags == 0, InvalidValue, "the flags must be 0");
+        let stream = Stream::find(handle)?;
+        capture::forbid_on(stream)?;
+        let status = || device::check_health().map_or_else(|error| error.status, |()| Status::Success);
+        stream.enqueue(Job::callback(move || callback(handle, status(), data)));
+        Ok(())
+    }
+
+    #[per_thread(hipLaunchHostFunc_spt)]
+    fn hipLaunchHostFunc(stream: Handle, function: Option<HostFunction>, data: usize) {
+        Stream::find(stream)?.submit(Command::host(HostNodeParams { r#fn: function, userData: data })?).map(drop)
+    }
+
+    fn hipStreamWaitValue32(stream: Handle, address: usize, value: u32, comparison: u32, mask: u32) {
+        wait_value(stream, ValueWait { address, size: 4, value: value.into(), mask: mask.into(), comparison })
+    }
+
+    fn hipStreamWaitValue64(stream: Handle, address: usize, value: u64, comparison: u32, mask: u64) {
+        wait_value(stream, ValueWait { address, size: 8, value, mask, comparison })
+    }
+
+    fn hipStreamWriteValue32(stream: Handle, address: usize, value: u32, _flags: u32) {
+        write_value(stream, address, 4, value.into())
+    }
+
+    fn hipStreamWriteValue64(stream: Handle, address: usize, value: u64, _flags: u32) {
+        write_value(stream, address, 8, value)
+    }
+);
+
+/// Gives a device's ordinal rather than a status.
+#[unsafe(no_mangle)]
+extern "C" fn hipGetStreamDeviceId(stream: Handle) -> i32 {
+    Stream::find(stream).map_or(-1, |_| 0)
+}
+
+fn create(stream: Out<Handle>, flags: u32, priority: i32) -> Result {
+    require!(flags <= hipStreamNonBlocking, InvalidValue, "bad flags {flags:#x}");
+    stream.check()?.set(STREAMS.add((flags, priority)))
+}
+
+fn wait_value(stream: Handle, wait: ValueWait) -> Result {
+    let stream = Stream::find(stream)?;
+    // The first look finds whatever is wrong with the arguments.
+    wait.is_met()?;
+    stream.submit(Command::WaitValue(wait)).map(drop)
+}
+
+fn write_value(stream: Handle, address: usize, size: usize, value: u64) -> Result {
+    let stream = Stream::find(stream)?;
+    Fill::new(PitchedPtr::new(address, size, 1), Extent::row(size), size, value)?.submit(stream, true)
+}

@@ -1,0 +1,75 @@
+//! Instantiated graphs. One runs as a sequence of commands in the stream that it is launched in.
+
+use super::command::Command;
+use super::graph::{Graphs, Work};
+use super::stream::Stream;
+use crate::abi::*;
+use crate::error::Result;
+use crate::handle::{Handle, Table};
+
+pub static EXECUTABLES: Table<Executable> = Table::new("executable graph", Status::InvalidValue);
+
+pub struct Executable {
+    steps: Vec<Step>,
+    pub flags: u64,
+}
+
+/// What a node of the graph became.
+pub struct Step {
+    node: Handle,
+    pub node_type: u32,
+    /// How many dependencies the node has.
+    in_degree: usize,
+    /// Its command, or all those of a child graph.
+    pub commands: Vec<Command>,
+    pub enabled: bool,
+}
+
+/// The commands of a node's work, in an order that they can run in.
+pub fn flatten(graphs: &Graphs, work: &Work) -> Result<Vec<Command>> {
+    match work {
+        Work::Command(command) => Ok(vec![command.clone()]),
+        Work::Child(child) => {
+            Ok(Executable::new(graphs, *child, 0)?.steps.into_iter().flat_map(|step| step.commands).collect())
+        }
+    }
+}
+
+impl Executable {
+    pub fn new(graphs: &Graphs, graph: Handle, flags: u64) -> Result<Self> {
+        let steps = graphs.sorted(graph)?.into_iter().map(|(handle, node)| {
+            let (node_type, in_degree) = (node.work.node_type(), node.dependencies.len());
+            Ok(Step { node: handle, node_type, in_degree, commands: flatten(graphs, &node.work)?, enabled: true })
+        });
+        Ok(Self { steps: steps.collect::<Result<_>>()?, flags })
+    }
+
+    pub fn step(&mut self, node: Handle) -> Result<&mut Step> {
+        let step = self.steps.iter_mut().find(|step| step.node == node);
+        step.ok_or_else(|| error!(InvalidValue, "node {node} was not in the graph when it was instantiated"))
+    }
+
+    /// Takes the parameters of a graph of the same shape. Otherwise gives a `hipGraphExecUpdateResult`, and the node
+    /// that differs.
+    pub fn update(&mut self, other: Self) -> std::result::Result<(), (u32, Handle)> {
+        if self.steps.len() != other.steps.len() {
+            return Err((hipGraphExecUpdateErrorTopologyChanged, Handle::NULL));
+        }
+        for (old, new) in self.steps.iter().zip(&other.steps) {
+            if old.node_type != new.node_type {
+                return Err((hipGraphExecUpdateErrorNodeTypeChanged, new.node));
+            } else if old.in_degree != new.in_degree {
+                return Err((hipGraphExecUpdateErrorTopologyChanged, new.node));
+            }
+        }
+        self.steps.iter_mut().zip(other.steps).for_each(|(old, new)| old.commands = new.commands);
+        Ok(())
+    }
+}
+
+pub fn launch(executable: Handle, stream: Stream) -> Result {
+    let commands: Vec<_> = EXECUTABLES.with(executable, |executable| {
+        Ok(executable.steps.iter().filter(|step| step.enabled).flat_map(|step| step.commands.clone()).collect())
+    })?;
+    commands.into_iter().try_for_each(|command| stream.submit(command).map(drop))
+}

@@ -1,0 +1,119 @@
+//! Turns the arguments of HIP's many launch calls into one checked launch.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use wavetank_api::settings::LogLevel;
+use wavetank_api::{Kernel, Launch, Shape};
+
+use super::{device, module, monitor};
+use crate::abi::*;
+use crate::console;
+use crate::error::Result;
+use crate::handle::Handle;
+use crate::pointer::In;
+
+/// The two ways to pass a kernel's arguments, of which a call uses one.
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    /// A pointer to each argument.
+    pub each: In<In<u8>>,
+    /// A list of keys and values that leads to all of them, already laid out.
+    pub extra: In<usize>,
+}
+
+impl Arguments {
+    pub fn each(each: In<In<u8>>) -> Self {
+        Self { each, extra: In::to_program(0) }
+    }
+
+    fn pack(self, kernel: &Kernel) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; kernel.arguments_size()];
+        match (self.each.is_null(), self.extra.is_null()) {
+            (false, false) => return Err(error!(InvalidValue, "only one of kernelParams and extra may be given")),
+            (true, true) => {
+                require!(kernel.parameters().is_empty(), InvalidValue, "{} got no arguments", kernel.name())
+            }
+            (false, true) => {
+                for (index, parameter) in kernel.parameters().iter().enumerate() {
+                    self.each.at(index).get()?.copy_to(&mut bytes[parameter.clone()])?;
+                }
+            }
+            (true, false) if bytes.is_empty() => {}
+            (true, false) => {
+                let (buffer, size) = self.packed()?;
+                // Callers pad their buffers, and some leave out arguments that the kernel does not use.
+                let size = size.min(bytes.len());
+                buffer.copy_to(&mut bytes[..size])?;
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn packed(self) -> Result<(In<u8>, usize)> {
+        let (mut buffer, mut size) = (None, None);
+        for index in [0, 2] {
+            let value = self.extra.at(index + 1);
+            match self.extra.at(index).get()? {
+                LAUNCH_PARAM_BUFFER_POINTER => buffer = Some(value.cast::<In<u8>>().get()?),
+                LAUNCH_PARAM_BUFFER_SIZE => size = Some(value.cast::<In<usize>>().get()?.get()?),
+                _ => break,
+            }
+        }
+        buffer.zip(size).ok_or_else(|| error!(InvalidValue, "extra lacks the argument buffer or its size"))
+    }
+}
+
+/// The keys of `extra`. The headers define them as pointers.
+const LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
+const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
+
+/// The shape of a launch whose grid counts workgroups.
+pub fn shape(grid: impl Into<[u32; 3]>, block: impl Into<[u32; 3]>, lds: usize) -> Shape {
+    Shape::new(grid.into(), block.into()).with_dynamic_lds(lds)
+}
+
+pub struct KernelCall {
+    pub launch: Launch,
+    /// What the program named the kernel by: a host function or a `hipFunction_t`.
+    function: Handle,
+    /// The address of each argument, for a program that asks a graph for them.
+    addresses: OnceLock<Vec<usize>>,
+}
+
+impl KernelCall {
+    pub fn new(function: Handle, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
+        let kernel = &module::function(function)?.kernel;
+        let shape = shape.with_stack(device::STACK_SIZE.load(Ordering::Relaxed));
+        let launch = kernel.prepare(shape, arguments.pack(kernel)?)?;
+        Ok(Arc::new(Self { launch, function, addresses: OnceLock::new() }))
+    }
+
+    pub fn from_parameters(parameters: KernelNodeParams) -> Result<Arc<Self>> {
+        let KernelNodeParams { blockDim, extra, func, gridDim, kernelParams, sharedMemBytes } = parameters;
+        let shape = shape(gridDim, blockDim, sharedMemBytes as usize);
+        Self::new(Handle(func), shape, Arguments { each: kernelParams, extra })
+            .map_err(|error| error.recode(Status::InvalidConfiguration, Status::InvalidValue))
+    }
+
+    pub fn parameters(&self) -> KernelNodeParams {
+        let (shape, base) = (self.launch.shape(), self.launch.arguments().as_ptr() as usize);
+        let parameters = self.launch.kernel().parameters();
+        let addresses = self.addresses.get_or_init(|| parameters.iter().map(|range| base + range.start).collect());
+        KernelNodeParams {
+            blockDim: shape.workgroup_size.into(),
+            extra: In::to_program(0),
+            func: self.function.0,
+            gridDim: shape.workgroups().into(),
+            kernelParams: In::to_program(addresses.as_ptr() as usize),
+            sharedMemBytes: shape.dynamic_lds as u32,
+        }
+    }
+
+    pub fn run(self: Arc<Self>) -> Result {
+        if console::shows(LogLevel::Info) {
+            console::say(format_args!("launching {}: {}", self.launch.kernel().name(), self.launch.shape()));
+        }
+        monitor::run(self)
+    }
+}

@@ -1,0 +1,304 @@
+//! Runs each stream's jobs in order, and different streams side by side.
+//!
+//! Handing a job to another thread costs far more than a small kernel does. So a thread that waits for a job runs it
+//! itself, and workers are not woken for each job: while jobs keep coming, one of them looks in every [`GLANCE`].
+//! Whenever a job is ready some worker is watching, so work goes on while the host does something else.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crate::handle::{Handle, lock};
+use crate::{console, entry};
+
+const GLANCE: Duration = Duration::from_micros(250);
+/// How many times in a row a worker finds nothing before it sleeps until called.
+const IDLE_GLANCES: u32 = 40;
+/// How many streams can run at once. A real GPU has fewer hardware queues than this.
+const MAX_WORKERS: usize = 64;
+/// How far a program may run ahead of a stream before it has to wait.
+const MAX_QUEUED: usize = 16384;
+
+/// A place in a stream. It is reached when every job up to it has finished.
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    stream: Handle,
+    ticket: u64,
+}
+
+/// How a stream is ordered against the null stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// The null stream: its jobs wait for all earlier jobs of blocking streams.
+    Null,
+    /// Its jobs wait for all earlier jobs of the null stream.
+    Blocking,
+    NonBlocking,
+}
+
+impl Order {
+    fn waits_for(self, other: Self) -> bool {
+        matches!((self, other), (Self::Null, Self::Blocking) | (Self::Blocking, Self::Null))
+    }
+}
+
+pub struct Job {
+    work: Box<dyn FnOnce() + Send>,
+    /// Whether the work is the program's own code, which must not run on the program's threads.
+    is_callback: bool,
+    after: Vec<Point>,
+}
+
+impl Job {
+    pub fn new(work: impl FnOnce() + Send + 'static) -> Self {
+        Self { work: Box::new(work), is_callback: false, after: Vec::new() }
+    }
+
+    pub fn callback(work: impl FnOnce() + Send + 'static) -> Self {
+        Self { is_callback: true, ..Self::new(work) }
+    }
+
+    /// A job that only holds up its stream until `point` is reached.
+    pub fn barrier(point: Point) -> Self {
+        Self { after: vec![point], ..Self::new(|| ()) }
+    }
+}
+
+/// A stream that has unfinished jobs.
+struct Queue {
+    order: Order,
+    /// The last job's place.
+    end: Point,
+    /// The ticket of the job that is running.
+    running: Option<u64>,
+    jobs: VecDeque<(u64, Job)>,
+}
+
+struct State {
+    queues: Vec<Queue>,
+    tickets: u64,
+    workers: usize,
+    /// Workers that will look for a job soon, unasked.
+    watching: usize,
+    /// Workers that sleep until called.
+    sleeping: usize,
+    /// Calls that no sleeping worker has answered yet.
+    calls: usize,
+    /// Threads that wait for `FINISHED`.
+    waiting: usize,
+}
+
+static STATE: Mutex<State> =
+    Mutex::new(State { queues: Vec::new(), tickets: 0, workers: 0, watching: 0, sleeping: 0, calls: 0, waiting: 0 });
+static FINISHED: Condvar = Condvar::new();
+static LOOK_NOW: Condvar = Condvar::new();
+static CALLED: Condvar = Condvar::new();
+
+type Locked = MutexGuard<'static, State>;
+
+impl State {
+    fn position(&self, stream: Handle) -> Option<usize> {
+        self.queues.iter().position(|queue| queue.end.stream == stream)
+    }
+
+    fn has_reached(&self, point: Point) -> bool {
+        let oldest = |queue: &Queue| queue.running.or(queue.jobs.front().map(|(ticket, _)| *ticket));
+        self.position(point.stream).and_then(|index| oldest(&self.queues[index])).is_none_or(|at| at > point.ticket)
+    }
+
+    /// The queue's next job, if it can start now.
+    fn ready(&self, index: usize) -> Option<&Job> {
+        let queue = &self.queues[index];
+        let (_, job) = queue.jobs.front().filter(|_| queue.running.is_none())?;
+        job.after.iter().all(|&point| self.has_reached(point)).then_some(job)
+    }
+
+    fn first_ready(&self) -> Option<usize> {
+        (0..self.queues.len()).find(|&index| self.ready(index).is_some())
+    }
+
+    /// Sees to it that, if a job is ready, a worker will come for it.
+    fn keep_watch(&mut self) {
+        if self.watching > 0 || self.first_ready().is_none() {
+            return;
+        }
+        if self.sleeping > 0 {
+            self.sleeping -= 1;
+            self.calls += 1;
+            self.watching += 1;
+            CALLED.notify_one();
+        } else if self.workers < MAX_WORKERS {
+            self.workers += 1;
+            self.watching += 1;
+            spawn("wavetank-stream", work);
+        }
+    }
+}
+
+/// Starts a thread of the runtime's.
+pub fn spawn(name: &str, body: fn()) {
+    // As much stack as a program's own threads get, since its callbacks run here.
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(8 << 20);
+    if let Err(error) = builder.spawn(move || entry::contain(body)) {
+        console::fail(format!("cannot start a thread: {error}"));
+    }
+}
+
+/// Runs the next job of a queue that is ready, without holding the lock.
+fn run_next(mut state: Locked, index: usize) -> Locked {
+    let queue = &mut state.queues[index];
+    let Some((ticket, job)) = queue.jobs.pop_front() else { return state };
+    let stream = queue.end.stream;
+    queue.running = Some(ticket);
+    state.keep_watch();
+    drop(state);
+
+    (job.work)();
+
+    let mut state = lock(&STATE);
+    if let Some(index) = state.position(stream) {
+        // To the back, so that busy streams take turns.
+        let mut queue = state.queues.remove(index);
+        queue.running = None;
+        if !queue.jobs.is_empty() {
+            state.queues.push(queue);
+        }
+    }
+    if state.waiting > 0 {
+        FINISHED.notify_all();
+    }
+    state
+}
+
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the caller is inside a callback, where waiting for all streams would mean waiting for itself.
+pub fn is_worker() -> bool {
+    IS_WORKER.get()
+}
+
+fn work() {
+    IS_WORKER.set(true);
+    let mut state = lock(&STATE);
+    let mut idle = 0;
+    loop {
+        if let Some(index) = state.first_ready() {
+            state.watching -= 1;
+            state = run_next(state, index);
+            state.watching += 1;
+            idle = 0;
+        } else if idle < IDLE_GLANCES && state.watching == 1 {
+            state = LOOK_NOW.wait_timeout(state, GLANCE).unwrap_or_else(PoisonError::into_inner).0;
+            idle += 1;
+        } else {
+            state.watching -= 1;
+            state.sleeping += 1;
+            state = CALLED.wait_while(state, |state| state.calls == 0).unwrap_or_else(PoisonError::into_inner);
+            state.calls -= 1;
+            idle = 0;
+        }
+    }
+}
+
+/// Adds a job to the end of a stream.
+pub fn submit(stream: Handle, order: Order, mut job: Job) -> Point {
+    let mut state = lock(&STATE);
+    state.tickets += 1;
+    let end = Point { stream, ticket: state.tickets };
+    job.after.extend(state.queues.iter().filter(|queue| order.waits_for(queue.order)).map(|queue| queue.end));
+    let index = state.position(stream).unwrap_or_else(|| {
+        state.queues.push(Queue { order, end, running: None, jobs: VecDeque::new() });
+        state.queues.len() - 1
+    });
+    let queue = &mut state.queues[index];
+    queue.end = end;
+    queue.jobs.push_back((end.ticket, job));
+    let backlog = (queue.jobs.len() > MAX_QUEUED).then(|| Point { stream, ticket: queue.jobs[MAX_QUEUED / 2].0 });
+    state.keep_watch();
+    drop(state);
+    if let Some(point) = backlog {
+        wait(point);
+    }
+    end
+}
+
+/// The ends of the streams that are busy and that `select` picks.
+pub fn ends(select: impl Fn(Handle, Order) -> bool) -> Vec<Point> {
+    let state = lock(&STATE);
+    state.queues.iter().filter(|queue| select(queue.end.stream, queue.order)).map(|queue| queue.end).collect()
+}
+
+pub fn has_reached(point: Point) -> bool {
+    lock(&STATE).has_reached(point)
+}
+
+/// Returns once `point` is reached.
+pub fn wait(point: Point) {
+    let mut state = lock(&STATE);
+    while !state.has_reached(point) {
+        match state.position(point.stream).filter(|&index| state.ready(index).is_some_and(|job| !job.is_callback)) {
+            Some(index) => state = run_next(state, index),
+            None => {
+                if state.first_ready().is_some() {
+                    state.keep_watch();
+                    LOOK_NOW.notify_one();
+                }
+                state.waiting += 1;
+                state = FINISHED.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state.waiting -= 1;
+            }
+        }
+    }
+    state.keep_watch();
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn jobs_run_in_order_though_nobody_waits() {
+        let (stream, (sender, receiver)) = (Handle::fresh(), channel());
+        for number in 0..2 * MAX_QUEUED {
+            let sender = sender.clone();
+            submit(stream, Order::NonBlocking, Job::new(move || sender.send(number).unwrap()));
+        }
+        drop(sender);
+        assert!(receiver.iter().eq(0..2 * MAX_QUEUED));
+    }
+
+    #[test]
+    fn a_job_may_wait_for_a_later_job_of_another_stream() {
+        let (sender, receiver) = channel();
+        let first = submit(Handle::fresh(), Order::NonBlocking, Job::new(move || receiver.recv().unwrap()));
+        assert!(!has_reached(first));
+        submit(Handle::fresh(), Order::NonBlocking, Job::new(move || sender.send(()).unwrap()));
+        wait(first);
+        assert!(has_reached(first));
+    }
+
+    #[test]
+    fn the_null_stream_separates_blocking_streams_only() {
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let note = |name: &'static str| {
+            let log = Arc::clone(&log);
+            Job::new(move || lock(&log).push(name))
+        };
+        let (gate, held) = channel();
+        let before = Handle::fresh();
+        submit(before, Order::Blocking, Job::new(move || held.recv().unwrap()));
+        submit(before, Order::Blocking, note("before"));
+        submit(Handle::NULL, Order::Null, note("null"));
+        let last = submit(Handle::fresh(), Order::Blocking, note("after"));
+        wait(submit(Handle::fresh(), Order::NonBlocking, note("free")));
+        gate.send(()).unwrap();
+        wait(last);
+        assert_eq!(*lock(&log), ["free", "before", "null", "after"]);
+    }
+}
