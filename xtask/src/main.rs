@@ -1,5 +1,6 @@
 //! Developer commands.
 
+mod demo_kernels;
 mod process;
 mod setup;
 mod tables;
@@ -29,4 +30,5 @@ macro_rules! commands {
 commands! {
     Tables(tables),
     Test(test),
+    DemoKernels(demo_kernels),
 }

@@ -53,7 +53,8 @@ fn apt_get() -> Result<Command> {
 
 /// Tests compile HIP with `$WAVETANK_TEST_HIPCC`, which is `wavetank cc` with LLVM 22 whatever ROCm there is.
 fn hip_sdk() -> Result<Variables> {
-    process::run(process::cargo().args(["build", "--workspace", "--bin", "wavetank"]))?;
+    // Naming a test gives the dependencies the features that they have under `cargo test`, so nothing is built twice.
+    process::run(process::cargo().args(["build", "--workspace", "--bin", "wavetank", "--test", "commands"]))?;
     let this_program = std::env::current_exe()?;
     let hipcc = this_program.with_file_name("hipcc");
     fs::write(&hipcc, "#!/bin/sh\nexec \"$(dirname \"$0\")/wavetank\" cc \"$@\"\n")?;

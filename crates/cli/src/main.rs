@@ -1,6 +1,7 @@
 //! Run AMD GPU kernels on an ordinary CPU.
 
 mod cc;
+mod demo;
 mod doctor;
 mod emulation;
 mod env;
@@ -37,6 +38,7 @@ macro_rules! commands {
 use commands;
 
 commands! {
+    Demo(demo),
     Run(run),
     Cc(cc),
     Env(env),
