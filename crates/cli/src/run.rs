@@ -4,7 +4,7 @@ mod child;
 mod source;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -55,9 +55,11 @@ fn run_and_record(args: &Args) -> Result<Outcome> {
     let mut report = Report::default();
     let Some(path) = &args.findings else { return run_on_each(args, &mut report) };
     let cannot_write = || format!("cannot write {}", path.display());
-    // Made first, so that a bad path is not found out after a long run.
-    let mut file = BufWriter::new(File::create(path).with_context(cannot_write)?);
+    // A bad path must not be found out after a long run. But if we are killed, no file is better than an empty one.
+    let file = File::create(path).with_context(cannot_write)?;
+    let is_removed = path.symlink_metadata().is_ok_and(|file| file.is_file()) && fs::remove_file(path).is_ok();
     let outcome = run_on_each(args, &mut report);
+    let mut file = BufWriter::new(if is_removed { File::create(path).with_context(cannot_write)? } else { file });
     report.write_json(&mut file).and_then(|()| file.flush()).with_context(cannot_write)?;
     outcome
 }

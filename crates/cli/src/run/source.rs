@@ -84,6 +84,8 @@ fn compile(compiler: &Compiler, source: &Path, target: Target, folder: &Path, pr
     // Ctrl-C leaves these behind, so they have fixed names, which the next attempt reuses.
     let (headers, output) = (folder.join("headers"), folder.join("output"));
     fs::write(folder.join(INPUTS), "")?;
+    // File times move in ticks, and a file that was saved just now must count as older than the compilation.
+    std::thread::sleep(std::time::Duration::from_millis(20));
     fs::write(&headers, "")?;
     let started = Input::of(&headers)?.changed;
 

@@ -125,9 +125,10 @@ fn an_interrupted_program_has_its_last_words_recorded() {
 fn no_program_outlives_wavetank() {
     for signal in [libc::SIGINT, libc::SIGKILL] {
         let folder = Folder::new();
-        let (mut child, mut out) = start(&folder, "", "");
+        let (mut child, mut out) = start(&folder, "--findings findings.json", "");
         send(signal, child.id() as i32);
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.path("findings.json").exists(), signal != libc::SIGKILL);
         // The pipe ends only when the program has.
         assert_eq!(out.read(&mut [0]).unwrap(), 0);
     }
