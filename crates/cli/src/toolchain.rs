@@ -86,7 +86,7 @@ pub fn default_target() -> Result<Target> {
 
 /// Whether hipcc compiles a file of this name as HIP.
 pub fn is_hip_source(path: &OsStr) -> bool {
-    Path::new(path)
-        .extension()
-        .is_some_and(|extension| ["hip", "cu", "cpp", "cxx", "cc"].iter().any(|known| extension == *known))
+    Path::new(path).extension().is_some_and(|extension| {
+        ["hip", "cu", "cpp", "cxx", "cc"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }
