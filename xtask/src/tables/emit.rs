@@ -19,10 +19,10 @@ fn numbered<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
 /// The name and the text of each generated file.
 pub fn files(found: &[Found]) -> Result<Vec<(String, String)>> {
     let shapes = numbered(found.iter().map(|opcode| &opcode.shape));
-    let mut files = vec![("signatures.rs".to_owned(), signatures(&shapes)?)];
+    let mut files = vec![("src/table/signatures.rs".to_owned(), signatures(&shapes)?)];
     for generation in [Generation::Gfx9, Generation::Gfx10, Generation::Gfx11, Generation::Gfx12] {
         let members = found.iter().filter(|opcode| opcode.family.generation() == generation);
-        files.push((format!("{generation:?}.rs").to_lowercase(), opcodes(members, &shapes)?));
+        files.push((format!("src/table/{generation:?}.rs").to_lowercase(), opcodes(members, &shapes)?));
     }
     Ok(files)
 }

@@ -1,6 +1,7 @@
 //! LLVM's disassembler, called in this process through its C interface: the tables take millions of probes.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::process::Command;
 use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +19,7 @@ type Create = unsafe extern "C" fn(Text, Text, Text, Opaque, c_int, Opaque, Opaq
 type Disassemble = unsafe extern "C" fn(Opaque, *const u8, u64, u64, *mut u8, usize) -> usize;
 
 /// The target features under which LLVM's text is the standard.
-pub fn features(processor: Processor, wave_size: WaveSize) -> String {
+fn features(processor: Processor, wave_size: WaveSize) -> String {
     // Without true16, LLVM 22 rejects the high halves of registers on gfx12.
     let true16 = if processor.generation() == Generation::Gfx12 { ",+real-true16" } else { "" };
     format!("+wavefrontsize{}{true16}", wave_size.lanes())
@@ -79,9 +80,10 @@ pub struct Line {
 }
 
 impl Line {
-    /// LLVM prints some illegal operands, with a complaint in a comment.
-    pub fn is_legal(&self) -> bool {
-        !self.text.contains("/*")
+    /// Whether it is a legal instruction that fills the layout. LLVM prints some illegal operands with a complaint in
+    /// a comment, and reads a scaled instruction that it does not know as a lone prefix.
+    pub fn fits(&self, layout: &Layout) -> bool {
+        !self.text.contains("/*") && self.size >= 4 * usize::from(layout.words)
     }
 }
 
@@ -105,4 +107,29 @@ impl Disassembler {
         let words: Vec<_> = text.split(';').next()?.split_ascii_whitespace().collect();
         Some(Line { text: words.join(" "), size })
     }
+}
+
+/// For each line, whether LLVM's assembler turns its text back into its words.
+pub fn round_trips<'a>(
+    processor: Processor,
+    wave_size: WaveSize,
+    lines: impl Iterator<Item = (&'a Words, &'a Line)> + Clone,
+) -> Result<Vec<bool>> {
+    // The assembler echoes each `.byte`, which keeps the count where it refuses a line.
+    let source = tempfile::NamedTempFile::new()?;
+    std::fs::write(&source, lines.clone().map(|(_, line)| format!(".byte 0\n{}\n", line.text)).collect::<String>())?;
+    let output = Command::new("llvm-mc-22")
+        .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding"])
+        .args([format!("-mcpu={processor}"), format!("-mattr={}", features(processor, wave_size))])
+        .arg(source.path())
+        .output()
+        .context("cannot run llvm-mc-22")?;
+    let listing = String::from_utf8_lossy(&output.stdout);
+    let parts: Vec<_> = listing.split(".byte").skip(1).collect();
+    ensure!(parts.len() == lines.clone().count(), "llvm-mc-22 stopped early ({})", output.status);
+    let same = |((words, line), part): ((&Words, &Line), &str)| {
+        let code = words.iter().flat_map(|word| word.to_le_bytes()).take(line.size);
+        part.contains(&format!("encoding: [{}]", code.map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(",")))
+    };
+    Ok(lines.zip(parts).map(same).collect())
 }

@@ -3,16 +3,19 @@
 //! For each layout and opcode number it finds an instruction that LLVM accepts, changes one field at a time, and reads
 //! from the text which operands and modifiers the opcode has.
 
+#[cfg(test)]
+mod agreement;
 mod emit;
 mod llvm;
 mod number_type;
 mod probe;
+mod sample;
 mod seed;
-#[cfg(test)]
 mod sweep;
 mod text;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use wavetank_isa::Processor;
@@ -22,6 +25,9 @@ use llvm::Llvm;
 /// Rebuild the opcode tables by probing LLVM 22
 #[derive(clap::Args)]
 pub struct Args {
+    /// Rebuild instead the sample of LLVM's text that the tests of the printer read
+    #[arg(long)]
+    sample: bool,
     /// LLVM's shared library
     #[arg(long, default_value = llvm::LIBRARY)]
     llvm: OsString,
@@ -29,10 +35,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let llvm = Llvm::load(&args.llvm)?;
-    for (name, text) in tables(llvm)? {
-        write(&format!("src/table/{name}"), &text)?;
-    }
-    Ok(())
+    let files =
+        if args.sample { vec![("tests/llvm-sample.txt".to_owned(), sample::text(llvm)?)] } else { tables(llvm)? };
+    files
+        .iter()
+        .try_for_each(|(name, text)| std::fs::write(path(name), text).with_context(|| format!("cannot write {name}")))
 }
 
 /// The name and the text of each generated file.
@@ -49,7 +56,6 @@ fn namesakes() -> impl Iterator<Item = Processor> {
     Processor::all().filter(|processor| format!("{:?}", processor.family()).eq_ignore_ascii_case(processor.name()))
 }
 
-fn write(name: &str, text: &str) -> Result<()> {
-    let path = crate::process::root().join("crates/isa").join(name);
-    std::fs::write(&path, text).with_context(|| format!("writing {}", path.display()))
+fn path(name: &str) -> PathBuf {
+    crate::process::root().join("crates/isa").join(name)
 }

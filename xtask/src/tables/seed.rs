@@ -16,6 +16,8 @@ fn choices(family: Family, layout: &Layout, field: Field) -> &'static [u32] {
         (Src0 | Src1 | Src2 | ScaleSrc0 | ScaleSrc1, _) if bits.width() == 9 => &[256, 0],
         (Src0, Format::Sop1) if bits.meaning == Meaning::Plain => &[0, 128],
         (OpSelHi, _) if layout.words < 4 => &[0, 7],
+        (MatrixBFormat, _) if layout.words == 4 => &[0, 7],
+        (Vdst, Format::Vop3) => &[0, 0x7e],
         (Abid, _) if layout.words == 4 => &[1],
         (DppCtrl, _) => &[0xe4, 0x151],
         (DstSel | Src0Sel | Src1Sel, _) => &[0, 6],
@@ -72,7 +74,5 @@ pub fn find(
     if owner(family, &blank, layout)?.format != layout.format || !layout.matches(&blank) {
         return None;
     }
-    candidates.into_iter().find(|words| {
-        llvm.line(words).is_some_and(|line| line.is_legal() && line.size >= 4 * usize::from(layout.words))
-    })
+    candidates.into_iter().find(|words| llvm.line(words).is_some_and(|line| line.fits(layout)))
 }

@@ -29,7 +29,7 @@ fn random_value(rng: &mut Rng, field: Field, bits: Bits) -> u32 {
 }
 
 /// The illegal operands on which LLVM 22 crashes.
-fn crashes_llvm(family: Family, layout: &Layout, mnemonic: &str, words: &Words) -> bool {
+pub fn crashes_llvm(family: Family, layout: &Layout, mnemonic: &str, words: &Words) -> bool {
     layout.fields().any(|(field, bits)| match (field, bits.get(words)) {
         (Field::Src0 | Field::Src1, ..256 | 496..) if mnemonic.ends_with("f8f6f4") => true,
         (_, 254 | 255) => field < Field::Op && !llvm::survives_literal(family, layout, mnemonic),
@@ -71,9 +71,7 @@ pub fn sweep(
                     if !same_layout || crashes_llvm(family, layout, opcode.mnemonic, &next) {
                         continue;
                     }
-                    if let Some(line) =
-                        llvm.line(&next).filter(|line| line.is_legal() && line.size >= 4 * usize::from(layout.words))
-                    {
+                    if let Some(line) = llvm.line(&next).filter(|line| line.fits(layout)) {
                         visit(&next, line);
                         words = next;
                     }
@@ -82,77 +80,4 @@ pub fn sweep(
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::process::Command;
-
-    use wavetank_isa::Decoder;
-
-    use super::super::{llvm, namesakes};
-    use super::*;
-
-    /// For each text, the bytes that LLVM's assembler makes of it; none if it refuses.
-    fn assemble<'a>(processor: Processor, wave_size: WaveSize, texts: impl Iterator<Item = &'a str>) -> Vec<Vec<u8>> {
-        let source = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&source, texts.map(|text| format!(".byte 0\n{text}\n")).collect::<String>()).unwrap();
-        let options = [format!("-mcpu={processor}"), format!("-mattr={}", llvm::features(processor, wave_size))];
-        let mut assembler = Command::new("llvm-mc-22");
-        let output = assembler
-            .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding"])
-            .args(options)
-            .arg(source.path())
-            .output()
-            .unwrap();
-        let bytes = |part: &str| {
-            let list = part.split_once("encoding: [")?.1.split_once(']')?.0;
-            list.split(',')
-                .map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok())
-                .collect::<Option<Vec<_>>>()
-        };
-        String::from_utf8_lossy(&output.stdout)
-            .split(".byte")
-            .skip(1)
-            .map(|part| bytes(part).unwrap_or_default())
-            .collect()
-    }
-
-    /// Text may differ only where LLVM's own is wrong: where its assembler does not turn it back into the same bytes.
-    #[test]
-    #[ignore = "needs LLVM 22"]
-    fn every_opcode_prints_as_llvm_prints_it() {
-        let llvm = Llvm::load(llvm::LIBRARY.as_ref()).unwrap();
-        let rounds = std::env::var("SWEEP_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
-        let (mut compared, mut excused, mut wrong) = (0, 0, 0);
-        for processor in namesakes() {
-            for &wave_size in processor.capabilities().wave_sizes {
-                let mut differing = Vec::new();
-                let compare = |words: &Words, line: Line| {
-                    compared += 1;
-                    let code = words.map(u32::to_le_bytes);
-                    let ours = Decoder::new(processor, wave_size)
-                        .decode(code.as_flattened())
-                        .map(|ours| (ours.to_string(), ours.size()));
-                    if !ours.as_ref().is_ok_and(|(text, size)| (text, *size) == (&line.text, line.size)) {
-                        differing.push((*words, line, ours));
-                    }
-                };
-                sweep(llvm, processor, wave_size, rounds, compare).unwrap();
-                let assembled = assemble(processor, wave_size, differing.iter().map(|(_, line, _)| line.text.as_str()));
-                assert_eq!(assembled.len(), differing.len());
-                for ((words, line, ours), bytes) in differing.iter().zip(assembled) {
-                    if bytes == words.map(u32::to_le_bytes).as_flattened()[..line.size] {
-                        println!("{processor} {wave_size:?} {words:08x?}\t{:?}\t{ours:?}", (&line.text, line.size));
-                        wrong += 1;
-                    } else {
-                        excused += 1;
-                    }
-                }
-            }
-        }
-        println!("{compared} instructions compared; {excused} differ where LLVM's text does not assemble back");
-        assert!(compared > 20_000 * rounds);
-        assert_eq!(wrong, 0);
-    }
 }

@@ -91,6 +91,7 @@ impl Printer<'_> {
         match instruction.resolve(slot) {
             Some(operand) => self.next().and_then(|()| self.operand(slot, &operand)),
             None if slot.role == Role::Vdst || image || format == Format::Flat => Ok(()),
+            None if instruction.mnemonic().starts_with("tensor_") => self.item("null"),
             None => self.item("off"),
         }
     }
