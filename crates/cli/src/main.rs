@@ -2,6 +2,7 @@
 
 mod cc;
 mod demo;
+mod disasm;
 mod doctor;
 mod emulation;
 mod env;
@@ -44,6 +45,7 @@ commands! {
     Env(env),
     Doctor(doctor),
     Info(info),
+    Disasm(disasm),
     Trace(trace),
 }
 
