@@ -34,7 +34,8 @@ impl Module {
     pub(crate) fn load(gpu: &Gpu, image: &[u8]) -> Result<Self, Error> {
         let device = &gpu.0.device;
         let object = Bundle::parse(image.to_vec()).and_then(|bundle| bundle.select(device.config().target));
-        let object = object.map_err(Error::of_object)?;
+        // A copy of its own lets go of the bundle's code for other targets.
+        let object = object.and_then(|object| CodeObject::parse(object.bytes().to_vec())).map_err(Error::of_object)?;
         object.kernels().map_err(Error::of_object)?;
         let image = device.load(&object).map_err(|error| Error::InvalidImage(error.to_string()))?;
         for storage in object.symbols() {

@@ -101,7 +101,9 @@ statuses! {
     StreamCaptureImplicit = 906, c"operation would make the legacy stream depend on a capturing blocking stream";
     CapturedEvent = 907, c"operation not permitted on an event last recorded in a capturing stream";
     StreamCaptureWrongThread = 908, c"attempt to terminate a thread-local capture sequence from another thread";
-    GraphExecUpdateFailure = 910, c"the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
+    GraphExecUpdateFailure = 910,
+        c"the graph update was not performed because it included changes which violated constraints \
+          specific to instantiated graph update";
     Unknown = 999, c"unknown error";
     RuntimeMemory = 1052, c"runtime memory call returned error";
     RuntimeOther = 1053, c"runtime call other than memory returned error";

@@ -64,6 +64,8 @@ pub fn run(call: Arc<KernelCall>) -> Result {
     let watched =
         Arc::new(Watched { call, control: Control::default(), start: Instant::now(), reason: OnceLock::new() });
     let mut state = lock(&STATE);
+    // Under the lock, so that a launch which fails now either prevents this one or cancels it.
+    device::check_health()?;
     state.running.push(Arc::clone(&watched));
     state.busy = true;
     RUNNING.fetch_add(1, Ordering::SeqCst);

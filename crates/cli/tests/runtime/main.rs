@@ -1,0 +1,130 @@
+//! The HIP runtime, as programs see it through `wavetank run`. The programs check themselves.
+
+#![cfg(test)]
+
+mod stops;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use support::{GPUS, Outcome, compile, wavetank_run};
+
+fn cases() -> PathBuf {
+    compile("runtime/programs/cases.hip", &GPUS, &["-O1", "-gline-tables-only", "-pthread"])
+}
+
+fn case(gpu: &str, name: &str) -> Command {
+    let mut command = wavetank_run(gpu);
+    command.arg(cases()).arg(name);
+    command
+}
+
+#[track_caller]
+fn passes(command: &mut Command) -> Outcome {
+    let outcome = Outcome::of(command).expect_status(0);
+    assert!(outcome.stdout.ends_with("ok\n"), "{outcome:?}");
+    outcome
+}
+
+/// Makes a test of each case, which runs it on every target and gives its outcome to `$check`.
+macro_rules! cases {
+    ($check:expr; $($name:ident)*) => {$(
+        #[test]
+        #[ignore = "needs the HIP SDK"]
+        fn $name() {
+            GPUS.into_iter().for_each(|gpu| $check(passes(case(gpu, stringify!($name)).arg(gpu))));
+        }
+    )*};
+}
+
+cases! {
+    |outcome: Outcome| assert_eq!(outcome.stderr, "");
+    properties launch_arguments
+    copies boxes variables managed pointer_kinds stream_ordered_memory huge_allocation
+    work_is_asynchronous null_stream stream_for_each_thread events kernels_wait_for_other_streams callbacks
+    pageable_copies stream_values many_threads
+    capture graph_update
+    device_malloc recursion
+}
+
+// These also make calls that are refused.
+cases!(drop; functions_by_name last_error capture_rules built_graph cooperative);
+
+cases!(has_one_line_for_each_refusal; bad_launches bad_pointers bad_handles);
+
+/// The program prints the words that it expects in each line.
+fn has_one_line_for_each_refusal(Outcome { stdout, stderr, .. }: Outcome) {
+    assert_eq!(stderr.lines().count(), stdout.lines().count() - 1, "{stderr}");
+    for (line, words) in stderr.lines().zip(stdout.lines()) {
+        assert!(line.starts_with("wavetank: hip") && line.contains(words), "`{line}` lacks `{words}`");
+    }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn kernels_that_wait_for_each_other_need_only_one_thread() {
+    for name in ["kernels_wait_for_other_streams", "cooperative"] {
+        passes(case(GPUS[0], name).env("WAVETANK_THREADS", "1"));
+    }
+}
+
+fn module(gpus: &[&str], flags: &[&str]) -> PathBuf {
+    compile("runtime/programs/module.hip", gpus, &[&["--genco"], flags].concat())
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn modules_load_from_every_kind_of_image() {
+    let images = [
+        module(&GPUS[..1], &["--no-gpu-bundle-output", "-mcode-object-version=4"]),
+        module(&GPUS[1..2], &[]),
+        module(&["gfx12-generic"], &["--offload-compress"]),
+    ];
+    for (gpu, image) in GPUS.into_iter().zip(images) {
+        passes(case(gpu, "modules").arg(&image));
+        let outcome = passes(case(gpu, "damaged_images").arg(&image));
+        assert!(outcome.stderr.contains("hipModuleLoadData: truncated"), "{outcome:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn code_for_another_target_is_refused_by_name() {
+    let stderr = passes(case("gfx942", "module_for_another_target").arg(module(&GPUS[1..2], &[]))).stderr;
+    let line = "wavetank: hipModuleLoad: no code for gfx942: it was built for gfx1100 (hipErrorNoBinaryForGpu)\n";
+    assert_eq!(stderr, line);
+    let stderr = passes(&mut case("gfx1101", "program_for_another_target")).stderr;
+    assert!(stderr.contains("hipLaunchKernel: no code for gfx1101: it was built for gfx1100, gfx1201"), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn device_printf_gives_the_text_of_the_hosts() {
+    let program = |gpus, kind| compile("runtime/programs/printf.hip", gpus, &[&format!("-mprintf-kind={kind}")]);
+    let (hostcall, buffered) = (program(&GPUS, "hostcall"), program(&GPUS[..1], "buffered"));
+    for (gpu, program) in GPUS.map(|gpu| (gpu, &hostcall)).into_iter().chain([(GPUS[0], &buffered)]) {
+        let stdout = Outcome::of(wavetank_run(gpu).arg(program)).expect_status(0).stdout;
+        let lines = stdout.strip_suffix("from a kernel that nobody waits for\n").expect(&stdout);
+        let [device, host] = <[_; 2]>::from(lines.split_once("host\n").unwrap()).map(|text| {
+            let mut lines: Vec<_> = text.lines().collect();
+            // The sort is stable, so each work-item's lines must come in their own order.
+            lines.sort_by_key(|line| line.split(':').next());
+            lines
+        });
+        assert_eq!(host.len(), 280);
+        assert_eq!(device, host, "on {gpu}");
+    }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn a_program_chooses_its_own_target() {
+    let program = compile("runtime/programs/printf.hip", &GPUS, &["-mprintf-kind=hostcall"]);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wavetank"));
+    command.arg("run").arg(program).env_remove("WAVETANK_GPU").env("WAVETANK_LOG", "info");
+    let stderr = Outcome::of(&mut command).expect_status(0).stderr;
+    assert!(stderr.starts_with("wavetank: emulating gfx1100 "), "{stderr}");
+    assert!(stderr.contains("launching kernel(): (1, 1, 1) workgroups of (70, 1, 1) work-items\n"), "{stderr}");
+}
