@@ -36,7 +36,7 @@ fn packed(element: NumberType) -> NumberType {
 }
 
 /// The type that a mnemonic suggests for an operand: its first type is the result's and its last the sources'.
-pub fn from_name(mnemonic: &str, role: Role, scalar: bool, dwords: u8, sources: usize) -> NumberType {
+pub fn from_name(mnemonic: &str, role: Role, dwords: u8, sources: usize) -> NumberType {
     let has = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
     let types: Vec<_> = mnemonic.split('_').filter_map(named).collect();
     let (result, source) = (*types.first().unwrap_or(&B32), *types.last().unwrap_or(&B32));
@@ -45,7 +45,7 @@ pub fn from_name(mnemonic: &str, role: Role, scalar: bool, dwords: u8, sources: 
     let takes_mask = has(&["cndmask", "v_addc_", "v_subb", "_co_ci_"]);
     let suggested = match role {
         Role::Sdst if mnemonic.starts_with("v_") && !has(&["lane", "v_s_"]) => return LaneMask,
-        Role::Src2 if takes_mask && scalar => return LaneMask,
+        Role::Src2 if takes_mask => return LaneMask,
         Role::Src0 | Role::Src1 | Role::Src2 if has(&["_mix"]) => {
             if has(&["bf16"]) {
                 Bf16

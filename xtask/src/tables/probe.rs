@@ -173,9 +173,7 @@ impl Probe<'_> {
         let mut slots = Vec::new();
         for (position, mut slot) in placed {
             if format <= Format::Vinterp && format != Format::Smem {
-                let scalar =
-                    slot.source == Source::Vcc || self.words.get(position).is_some_and(|word| word.starts_with('s'));
-                slot.number_type = number_type::from_name(mnemonic, slot.role, scalar, slot.dwords[0], sources);
+                slot.number_type = number_type::from_name(mnemonic, slot.role, slot.dwords[0], sources);
                 slot.printed_type = self.printed_type(mnemonic, position, &slot).unwrap_or(slot.number_type);
             }
             if mnemonic.contains("atomic") && slot.role == Role::Vdst && format != Format::Ds {
