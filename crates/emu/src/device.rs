@@ -1,10 +1,11 @@
 //! An emulated GPU.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use wavetank_isa::{Family, Processor, Target};
 
+use crate::dispatch::{self, Spares};
 use crate::{Backend, Control, DispatchPacket, Host, Memory, Stop};
 
 /// The rate of the clock behind `clock64`. Both clocks follow the host's.
@@ -55,6 +56,7 @@ pub enum DeviceError {
 pub struct Device {
     config: Config,
     memory: Arc<Memory>,
+    pub(crate) spares: Mutex<Vec<Spares>>,
 }
 
 impl Device {
@@ -66,7 +68,7 @@ impl Device {
         if !config.backend.is_available() {
             return Err(DeviceError::Backend(config.backend));
         }
-        Ok(Self { config, memory: Arc::default() })
+        Ok(Self { config, memory: Arc::default(), spares: Mutex::default() })
     }
 
     /// Whether a device can have this processor.
@@ -86,10 +88,7 @@ impl Device {
     }
 
     /// Runs a kernel to its end, on this thread and others.
-    pub fn dispatch(&self, packet: &DispatchPacket, _host: &dyn Host, control: &Control) -> Result<(), Stop> {
-        control.finish(0);
-        let region = self.memory.region(packet.kernel_object);
-        let address = region.map_or(packet.kernel_object, |region| region.limit(false));
-        Err(crate::PacketError::Unreadable { what: "code", address }.into())
+    pub fn dispatch(&self, packet: &DispatchPacket, host: &dyn Host, control: &Control) -> Result<(), Stop> {
+        dispatch::run(self, packet, host, control)
     }
 }

@@ -3,10 +3,19 @@
 mod backend;
 mod control;
 mod device;
+mod dispatch;
+mod exec;
 mod image;
+mod lower;
 mod memory;
+mod mode;
+mod ops;
 mod packet;
+mod simd;
 mod stop;
+mod translate;
+mod uop;
+mod wave;
 
 pub use backend::Backend;
 pub use control::{Control, Host};

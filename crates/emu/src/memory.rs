@@ -5,6 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
+use crate::translate::Translations;
+
 /// A card maps whole pages, so it lets a kernel run past an allocation's end as far as the page's.
 const PAGE: u64 = 4096;
 /// From this size, a kernel may well touch pages sparsely, and huge pages would make each touch cost 2 MiB.
@@ -112,10 +114,16 @@ pub enum MemoryError {
 #[derive(Debug)]
 pub(crate) struct Region {
     pub allocation: Allocation,
+    /// What has been translated of the code in it.
+    pub code: Translations,
     pages: Option<MmapRaw>,
 }
 
 impl Region {
+    fn new(allocation: Allocation, pages: Option<MmapRaw>) -> Arc<Self> {
+        Arc::new(Self { allocation, code: Translations::default(), pages })
+    }
+
     /// The address after the last byte that a kernel may touch.
     pub fn limit(&self, write: bool) -> u64 {
         // The rest of a lent page is someone else's, perhaps the host's heap.
@@ -126,16 +134,37 @@ impl Region {
 
 /// Regions by their first address.
 #[derive(Debug, Default)]
-pub(crate) struct Regions(BTreeMap<u64, Arc<Region>>);
+struct Regions(BTreeMap<u64, Arc<Region>>);
 
 impl Regions {
     /// The last region that starts at or before `address`.
-    pub fn at_or_before(&self, address: u64) -> Option<&Arc<Region>> {
+    fn at_or_before(&self, address: u64) -> Option<&Arc<Region>> {
         self.0.range(..=address).next_back().map(|(_, region)| region)
     }
 
-    pub fn insert(&mut self, region: Arc<Region>) {
+    fn insert(&mut self, region: Arc<Region>) {
         self.0.insert(region.allocation.address, region);
+    }
+}
+
+/// The regions that one thread has used. None is let go, so all stay mapped, and their code stays translated.
+#[derive(Default)]
+pub(crate) struct HeldRegions {
+    newest: Regions,
+    /// Lent memory can be released and lent again at the same address.
+    replaced: Vec<Arc<Region>>,
+}
+
+impl HeldRegions {
+    /// The region whose pages a kernel may use at `address`.
+    pub fn find(&mut self, memory: &Memory, address: u64, write: bool) -> Option<&Arc<Region>> {
+        let reaches = |region: &&Arc<Region>| address < region.limit(write);
+        if self.newest.at_or_before(address).filter(reaches).is_none() {
+            let region = memory.region(address)?;
+            let old = self.newest.0.insert(region.allocation.address, region);
+            self.replaced.extend(old);
+        }
+        self.newest.at_or_before(address).filter(reaches)
     }
 }
 
@@ -175,7 +204,7 @@ impl Memory {
         }
         let address = (pages.as_mut_ptr().expose_provenance() as u64).next_multiple_of(align);
         let allocation = Allocation { address, size, kind };
-        self.ledger_mut().live.insert(Arc::new(Region { allocation, pages: Some(pages) }));
+        self.ledger_mut().live.insert(Region::new(allocation, Some(pages)));
         Ok(allocation)
     }
 
@@ -191,7 +220,7 @@ impl Memory {
             return Err(MemoryError::Overlaps(other.allocation));
         }
         let allocation = Allocation { address, size, kind: MemoryKind::Registered };
-        ledger.live.insert(Arc::new(Region { allocation, pages: None }));
+        ledger.live.insert(Region::new(allocation, None));
         Ok(allocation)
     }
 

@@ -2,9 +2,11 @@
 
 mod decode;
 pub mod encoding;
+mod float8;
 mod format;
 mod image;
 mod instruction;
+mod matrix;
 mod names;
 mod operand;
 mod print;
@@ -16,8 +18,10 @@ mod target;
 pub mod wait;
 
 pub use decode::{DecodeError, Decoder};
+pub use float8::Float8;
 pub use format::{Extension, Field, Format};
 pub use instruction::Instruction;
+pub use matrix::{MatrixLayout, MatrixPlace, MatrixShape};
 pub use operand::{Half, InlineFloat, NumberType, Operand, Role, Special, Value};
 pub use print::Surroundings;
 pub use processor::{Capabilities, Family, Generation, Processor, WaveSize};

@@ -1,0 +1,162 @@
+//! Where the lanes of a vector memory instruction point.
+
+use wavetank_isa::Generation;
+
+use super::Context;
+use crate::wave::{Sreg, Vreg, Wave};
+
+/// The high words of the flat addresses that stand for LDS and scratch. No host address has them.
+pub const SHARED_APERTURE: u32 = 0x1000_0000;
+pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
+
+/// What the vector register of an [`Address`] is relative to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Lds,
+    /// The 64-bit address in a scalar pair.
+    Global {
+        base: Sreg,
+    },
+    /// Nothing: the next register holds the high word.
+    Flat {
+        apertures: bool,
+    },
+    /// The lane's scratch, plus a scalar offset.
+    Scratch {
+        base: Sreg,
+    },
+    Buffer {
+        resource: Sreg,
+        soffset: Sreg,
+        index: Option<Vreg>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub space: Space,
+    pub register: Vreg,
+    pub immediate: i32,
+}
+
+/// Where one lane points.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    Global(u64),
+    Lds(u32),
+    Scratch(u32),
+    Buffer { resource: Resource, soffset: u32, index: u32, offset: u32 },
+}
+
+impl Address {
+    pub fn target(&self, wave: &mut Wave, context: &Context<'_>, lane: usize) -> Target {
+        let low = wave.lanes_mut(self.register)[lane];
+        let offset = low.wrapping_add_signed(self.immediate);
+        let global =
+            |base: u64| Target::Global(base.wrapping_add(low.into()).wrapping_add_signed(self.immediate.into()));
+        match self.space {
+            Space::Lds => Target::Lds(offset),
+            Space::Global { base } => global(wave.pair(base)),
+            Space::Flat { apertures } => match wave.lanes_mut(self.register.plus(1))[lane] {
+                SHARED_APERTURE if apertures => Target::Lds(offset),
+                PRIVATE_APERTURE if apertures => Target::Scratch(offset),
+                high => global(u64::from(high) << 32),
+            },
+            Space::Scratch { base } => Target::Scratch(offset.wrapping_add(wave.scalar(base))),
+            Space::Buffer { resource, soffset, index } => {
+                let resource = Resource::read(wave, resource, context.generation, index.is_some());
+                let index = index.map_or(0, |index| wave.lanes_mut(index)[lane]);
+                let index = index.wrapping_add(if resource.add_tid { lane as u32 } else { 0 });
+                Target::Buffer { resource, soffset: wave.scalar(soffset), index, offset }
+            }
+        }
+    }
+}
+
+/// How a buffer's range is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Check {
+    /// The index against the records, and the offset against the stride.
+    Structured,
+    Index,
+    /// Only an empty buffer is out of range.
+    Empty,
+    Never,
+    /// The first byte against the records, as gfx9 does it.
+    FirstByte,
+    /// The last byte, with the scalar offset added.
+    LastByte,
+}
+
+/// A buffer resource (V#). CDNA3 sections 9.1.5 and 9.1.8; RDNA3 and RDNA4 sections 9.4 and 9.6.
+#[derive(Clone, Copy, Debug)]
+pub struct Resource {
+    pub base: u64,
+    stride: u32,
+    records: u32,
+    /// The element size and the index stride.
+    swizzle: Option<(u32, u32)>,
+    add_tid: bool,
+    check: Check,
+}
+
+impl Resource {
+    #[inline(always)]
+    pub fn read(wave: &Wave, first: Sreg, generation: Generation, indexed: bool) -> Self {
+        let (address, records, flags) = (wave.pair(first), wave.scalar(first.plus(2)), wave.scalar(first.plus(3)));
+        let (mut stride, add_tid) = ((address >> 48) as u32 & 0x3fff, flags >> 23 & 1 != 0);
+        let swizzled = address >> if generation == Generation::Gfx9 { 63 } else { 62 } != 0;
+        let element = if generation != Generation::Gfx9 && address >> 62 == 3 { 16 } else { 4 };
+        let check = if generation == Generation::Gfx9 {
+            stride |= if add_tid { (flags >> 15 & 0xf) << 14 } else { 0 };
+            match (add_tid, indexed) {
+                (true, false) => Check::Never,
+                (_, true) if stride != 0 => Check::Index,
+                _ => Check::FirstByte,
+            }
+        } else {
+            stride *= if generation == Generation::Gfx12 { [1, 4, 8, 32][flags as usize >> 18 & 3] } else { 1 };
+            match flags >> 28 & 3 {
+                1 => Check::Index,
+                2 => Check::Empty,
+                3 if !swizzled || stride == 0 => Check::LastByte,
+                _ => Check::Structured,
+            }
+        };
+        let swizzle = swizzled.then_some((element, 8 << (flags >> 21 & 3)));
+        Self { base: address & ((1 << 48) - 1), stride, records, swizzle, add_tid, check }
+    }
+
+    /// For a buffer that is a plain run of bytes: how many of them surely pass its check.
+    #[inline(always)]
+    pub fn linear_bytes(&self, soffset: u32) -> Option<u32> {
+        match self.check {
+            _ if self.swizzle.is_some() || self.add_tid => None,
+            Check::FirstByte => Some(self.records),
+            Check::LastByte => self.records.checked_sub(soffset),
+            Check::Index | Check::Empty if self.records != 0 => Some(u32::MAX),
+            _ => None,
+        }
+    }
+
+    /// The address of `size` bytes, unless they are out of range.
+    pub fn address(&self, soffset: u32, index: u32, offset: u32, size: u32) -> Option<u64> {
+        let end = u64::from(offset) + u64::from(size);
+        let in_range = match self.check {
+            Check::Structured => index < self.records && end <= self.stride.into(),
+            Check::Index => index < self.records,
+            Check::Empty => self.records != 0,
+            Check::Never => true,
+            Check::FirstByte => offset < self.records,
+            Check::LastByte => end + u64::from(soffset) <= self.records.into(),
+        };
+        let within = match self.swizzle {
+            None => index.wrapping_mul(self.stride).wrapping_add(offset),
+            Some((element, group)) => {
+                let outer = (index / group).wrapping_mul(self.stride).wrapping_add(offset / element * element);
+                outer.wrapping_mul(group).wrapping_add(index % group * element + offset % element)
+            }
+        };
+        in_range.then(|| self.base + u64::from(soffset) + u64::from(within))
+    }
+}

@@ -1,0 +1,189 @@
+//! What a step can reach besides its own wave. Each worker thread has one for each dispatch.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use wavetank_isa::Generation;
+
+use super::{Flow, Link};
+use crate::memory::{HeldRegions, Region};
+use crate::wave::{ROW_LANES, Row, Wave};
+use crate::{Fault, Host, Memory};
+
+/// Entries in each of the two caches of address ranges, which instructions share by their own address.
+const SITES: usize = 128;
+/// Equal reads in a row that make a wave count as polling.
+const POLLING_READS: u32 = 3;
+
+/// A range of host addresses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub start: u64,
+    pub length: u64,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn holds(self, address: u64, size: u32) -> bool {
+        let offset = address.wrapping_sub(self.start);
+        offset < self.length && u64::from(size) <= self.length - offset
+    }
+}
+
+/// A workgroup's barrier.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Barrier {
+    /// Waves that have not ended.
+    pub members: u32,
+    pub arrived: u32,
+    /// How many times it has opened.
+    pub completed: u64,
+}
+
+impl Barrier {
+    #[inline(always)]
+    pub fn signal(&mut self, wave: &mut Wave) {
+        wave.barrier = self.completed + 1;
+        self.arrived += 1;
+        self.open_if_full();
+    }
+
+    /// The others do not wait for a wave that has ended.
+    #[inline(always)]
+    pub fn leave(&mut self, wave: &Wave) {
+        self.members -= 1;
+        self.arrived = self.arrived.saturating_sub(self.holds_back(wave).into());
+        self.open_if_full();
+    }
+
+    /// Whether the wave has signalled, and others have yet to.
+    #[inline(always)]
+    pub fn holds_back(&self, wave: &Wave) -> bool {
+        wave.barrier > self.completed
+    }
+
+    #[inline(always)]
+    fn open_if_full(&mut self) {
+        if self.arrived >= self.members {
+            self.arrived = 0;
+            self.completed += 1;
+        }
+    }
+}
+
+/// Why a wave came back to the scheduler. Its `pc` says where.
+#[derive(Clone, Copy, Debug)]
+pub enum Exit {
+    End,
+    Barrier,
+    /// It is waiting for something that another wave, or the host, must do.
+    Poll,
+    /// It needs the block at its `pc`. The link, if any, is that of the branch at `from`, which wants the answer too.
+    Jump {
+        from: u64,
+        link: Option<NonNull<Link>>,
+    },
+    /// See [`Context::fault`].
+    Fault,
+}
+
+pub struct Context<'a> {
+    pub exit: Exit,
+    /// The fault, and the lane that caused it.
+    pub fault: Option<(Fault, Option<usize>)>,
+    /// The LDS of the workgroup that is running.
+    pub lds: Span,
+    pub barrier: Barrier,
+    /// Bytes of scratch for each lane, and the distance between two lanes' scratch.
+    pub scratch_size: u32,
+    pub scratch_stride: u32,
+    pub generation: Generation,
+    pub host: &'a dyn Host,
+    /// The checked offsets of a memory access.
+    pub offsets: Row,
+    /// The address and the first active lane of the coherent load under way.
+    pub watched: Option<(u64, usize)>,
+    /// Matrices A and B, widened to 32 bits.
+    pub factors: [[Row; 32]; 2],
+    memory: &'a Memory,
+    held: HeldRegions,
+    /// What each load, and then each store, last touched.
+    sites: [[Span; SITES]; 2],
+}
+
+impl<'a> Context<'a> {
+    pub fn new(memory: &'a Memory, host: &'a dyn Host, generation: Generation, scratch_size: u32) -> Self {
+        let row = Row([0; ROW_LANES]);
+        Self {
+            exit: Exit::End,
+            fault: None,
+            lds: Span::default(),
+            barrier: Barrier::default(),
+            scratch_size,
+            // An odd number of cache lines spreads the lanes over the cache's sets.
+            scratch_stride: if scratch_size > 64 { (scratch_size.div_ceil(64) | 1) * 64 } else { scratch_size },
+            generation,
+            host,
+            offsets: row,
+            watched: None,
+            factors: [[row; 32]; 2],
+            memory,
+            held: HeldRegions::default(),
+            sites: [[Span::default(); SITES]; 2],
+        }
+    }
+
+    /// The region that a kernel may use at `address`.
+    pub fn region(&mut self, address: u64, write: bool) -> Option<&Arc<Region>> {
+        self.held.find(self.memory, address, write)
+    }
+
+    /// The usable addresses around `address`, for the instruction at `pc`.
+    #[inline(always)]
+    pub fn span(&mut self, pc: u64, address: u64, write: bool) -> Option<Span> {
+        match self.known_span(pc, address, write) {
+            Some(span) => Some(span),
+            None => self.find_span(pc, address, write),
+        }
+    }
+
+    /// As [`span`](Self::span), if the instruction used that range last time too.
+    #[inline(always)]
+    pub fn known_span(&self, pc: u64, address: u64, write: bool) -> Option<Span> {
+        let span = self.sites[usize::from(write)][pc as usize / 4 % SITES];
+        (address.wrapping_sub(span.start) < span.length).then_some(span)
+    }
+
+    #[cold]
+    fn find_span(&mut self, pc: u64, address: u64, write: bool) -> Option<Span> {
+        let region = self.region(address, write)?;
+        let start = region.allocation.address;
+        let span = Span { start, length: region.limit(write) - start };
+        self.sites[usize::from(write)][pc as usize / 4 % SITES] = span;
+        Some(span)
+    }
+
+    /// Ends the dispatch.
+    #[cold]
+    pub fn stop(&mut self, wave: &mut Wave, pc: u64, fault: Fault, lane: Option<usize>) -> Flow {
+        wave.pc = pc;
+        self.fault = Some((fault, lane));
+        self.exit = Exit::Fault;
+        Flow::Leave(None)
+    }
+
+    /// Lets other waves run, then goes on with the next step.
+    #[inline(always)]
+    pub fn pause(&mut self, wave: &mut Wave, pc: u64, exit: Exit) -> Flow {
+        wave.pc = pc;
+        self.exit = exit;
+        Flow::Pause
+    }
+
+    /// Notes a read that can see other workgroups' writes, and pauses a wave that keeps seeing the same.
+    pub fn after_coherent_read(&mut self, wave: &mut Wave, pc: u64, address: u64, value: u32) -> Flow {
+        let same = std::mem::replace(&mut wave.last_read, (address, value)) == (address, value);
+        wave.repeats = if same { wave.repeats.saturating_add(1) } else { 0 };
+        if wave.repeats >= POLLING_READS { self.pause(wave, pc, Exit::Poll) } else { Flow::Next }
+    }
+}

@@ -1,0 +1,181 @@
+//! The interpreter: micro-operations as threaded code.
+//!
+//! A block is a run of steps, each a handler's address followed by that handler's operands. A handler does its work
+//! and tail-calls the next. Where the compiler makes a plain call instead, the stack grows only until the block ends.
+
+mod address;
+mod context;
+mod lanes;
+mod lanewise;
+mod matrix;
+mod memory;
+mod per_lane;
+mod scalar;
+mod system;
+
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+pub use address::{Address, PRIVATE_APERTURE, SHARED_APERTURE, Space};
+pub use context::{Barrier, Context, Exit, Span};
+pub use lanes::{LaneUop, Shuffle};
+pub use lanewise::{Lanewise, Variant};
+pub use matrix::{Element, MatrixUop};
+pub use memory::{MemoryUop, Transfer};
+pub use scalar::{ScalarLoad, ScalarOperation, ScalarWord, push_scalar};
+pub use system::{Branch, Condition, Link, SystemUop};
+
+use crate::Backend;
+use crate::simd::{Lanes, Portable};
+use crate::uop::Uop;
+use crate::wave::Wave;
+
+/// The address of a step. It is good for as long as the region that holds the step's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StepPointer(NonNull<Handler>);
+
+/// Runs steps until one leaves the block. Gives the next block, or `None` once it has set [`Context::exit`].
+type Handler = unsafe fn(StepPointer, &mut Wave, &mut Context<'_>) -> Option<StepPointer>;
+
+impl StepPointer {
+    /// # Safety
+    /// The step's block must be alive, and translated for this wave's size on a back end that the CPU has.
+    #[inline(always)]
+    pub unsafe fn run(self, wave: &mut Wave, context: &mut Context<'_>) -> Option<StepPointer> {
+        // SAFETY: every step begins with the handler that belongs to its operands.
+        unsafe { self.0.read()(self, wave, context) }
+    }
+}
+
+/// Where a wave goes after a step.
+#[derive(Clone, Copy)]
+pub enum Flow {
+    Next,
+    /// Back to the scheduler, and later on to the next step.
+    Pause,
+    /// Out of the block: to another, or back to the scheduler.
+    Leave(Option<StepPointer>),
+}
+
+/// The work and the operands of a step.
+pub trait Action: Sized {
+    /// It uses `V`. The others are compiled once, not for each back end.
+    const VECTORISED: bool;
+    /// It is large or keeps arrays on the stack, so it gets a function of its own and leaves the tail call intact.
+    const HEAVY: bool = false;
+
+    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow;
+}
+
+#[repr(C)]
+struct Step<A> {
+    handler: Handler,
+    action: A,
+}
+
+macro_rules! handler {
+    ($name:ident, $vector:ty $(, $features:literal)?) => {
+        $(#[target_feature(enable = $features)])?
+        unsafe fn $name<A: Action>(step: StepPointer, wave: &mut Wave, context: &mut Context<'_>) -> Option<StepPointer> {
+            $(#[target_feature(enable = $features)])?
+            #[inline(never)]
+            fn apart<A: Action>(action: &A, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+                action.run::<$vector>(wave, context)
+            }
+
+            let this = step.0.cast::<Step<A>>();
+            // SAFETY: `Steps::push` wrote this handler before an `A`, and a block's last step always leaves it.
+            unsafe {
+                let (action, next) = (&this.as_ref().action, StepPointer(this.add(1).cast()));
+                let flow = if const { A::HEAVY } { apart(action, wave, context) } else { action.run::<$vector>(wave, context) };
+                match flow {
+                    Flow::Next => next.run(wave, context),
+                    Flow::Pause => {
+                        wave.resume = Some(next);
+                        None
+                    }
+                    Flow::Leave(target) => target,
+                }
+            }
+        }
+    };
+}
+
+handler!(portable, Portable);
+#[cfg(target_arch = "x86_64")]
+handler!(avx2, crate::simd::Avx2, "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt");
+#[cfg(target_arch = "x86_64")]
+handler!(
+    avx512,
+    crate::simd::Avx512,
+    "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"
+);
+
+/// Storage for steps. A branch changes its link while other threads run the block.
+type Word = UnsafeCell<MaybeUninit<u64>>;
+
+/// A block under construction.
+pub struct Steps {
+    words: Vec<Word>,
+    backend: Backend,
+    wave_size: wavetank_isa::WaveSize,
+}
+
+impl Steps {
+    fn push<A: Action>(&mut self, action: A) {
+        const { assert!(align_of::<Step<A>>() == size_of::<Word>() && !std::mem::needs_drop::<A>()) };
+        let mut handler: Handler = portable::<A>;
+        #[cfg(target_arch = "x86_64")]
+        if const { A::VECTORISED } {
+            match self.backend {
+                Backend::Avx512 => handler = avx512::<A>,
+                Backend::Avx2 => handler = avx2::<A>,
+                Backend::Portable => {}
+            }
+        }
+        let place = self.grow(size_of::<Step<A>>());
+        // SAFETY: the new words are as large and as aligned as the step.
+        unsafe { place.cast::<Step<A>>().write(Step { handler, action }) };
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, bytes: usize) -> *mut Word {
+        let start = self.words.len();
+        self.words.resize_with(start + bytes / size_of::<Word>(), || UnsafeCell::new(MaybeUninit::uninit()));
+        self.words.as_mut_ptr().wrapping_add(start)
+    }
+}
+
+/// Threaded code with one entry.
+pub struct Block(Box<[Word]>);
+
+// SAFETY: all that changes in a finished block is its links, which are atomic.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// Compiles `uops`, and then `last`, which runs where they do not leave the block themselves.
+    pub fn new(uops: Vec<Uop>, last: Branch, backend: Backend, wave_size: wavetank_isa::WaveSize) -> Self {
+        let mut steps = Steps { words: Vec::new(), backend, wave_size };
+        for uop in uops {
+            match uop {
+                Uop::Vector(uop) => lanewise::push(&mut steps, &uop),
+                Uop::Scalar(uop) => (uop.op.push)(&mut steps, &uop),
+                Uop::Fill(register, lanes) => steps.push(lanes::Fill(register, *lanes)),
+                Uop::Shuffle(uop) => steps.push(uop),
+                Uop::Lane(uop) => steps.push(uop),
+                Uop::Matrix(uop) => steps.push(*uop),
+                Uop::Memory(uop) => memory::push(&mut steps, uop),
+                Uop::ScalarLoad(uop) => scalar::push_load(&mut steps, uop),
+                Uop::Branch(uop) => system::push_branch(&mut steps, uop),
+                Uop::System(uop) => system::push(&mut steps, uop),
+            }
+        }
+        system::push_branch(&mut steps, Branch { condition: Condition::Always, ..last });
+        Self(steps.words.into())
+    }
+
+    pub fn entry(&self) -> StepPointer {
+        StepPointer(NonNull::from(&*self.0).cast())
+    }
+}
