@@ -35,7 +35,7 @@ pub struct VectorUop {
     pub carry: Sreg,
     /// Where the lane mask that it gives goes, if it gives one.
     pub flags: Sreg,
-    /// The active lanes' flags are written inverted.
+    /// For a comparison: the active lanes' flags are written inverted.
     pub invert: bool,
 }
 

@@ -141,17 +141,14 @@ impl<'a> Context<'a> {
     /// The usable addresses around `address`, for the instruction at `pc`.
     #[inline(always)]
     pub fn span(&mut self, pc: u64, address: u64, write: bool) -> Option<Span> {
-        match self.known_span(pc, address, write) {
-            Some(span) => Some(span),
-            None => self.find_span(pc, address, write),
-        }
+        let last = self.last_span(pc, write);
+        if last.holds(address, 1) { Some(last) } else { self.find_span(pc, address, write) }
     }
 
-    /// As [`span`](Self::span), if the instruction used that range last time too.
+    /// The usable addresses around the one that the instruction at `pc` used last, as a rule.
     #[inline(always)]
-    pub fn known_span(&self, pc: u64, address: u64, write: bool) -> Option<Span> {
-        let span = self.sites[usize::from(write)][pc as usize / 4 % SITES];
-        (address.wrapping_sub(span.start) < span.length).then_some(span)
+    pub fn last_span(&self, pc: u64, write: bool) -> Span {
+        self.sites[usize::from(write)][pc as usize / 4 % SITES]
     }
 
     #[cold]

@@ -1,7 +1,7 @@
 //! Steps that move values between lanes, or between registers chosen at run time.
 
-use super::{Action, Context, Flow};
-use crate::simd::{Lanes, MAX_LANES, Mask};
+use super::{Action, Context, Flow, Shortcut, Steps};
+use crate::simd::{Lanes, Mask};
 use crate::wave::{Sreg, Vreg, Wave, lanes_of};
 
 pub struct Fill(pub Vreg, pub [u32; 64]);
@@ -39,44 +39,90 @@ pub struct Shuffle {
     pub mask: Sreg,
 }
 
+pub fn push_shuffle(steps: &mut Steps, shuffle: Shuffle) {
+    if steps.is_wave64() {
+        steps.push_with_shortcut(Windowed::<64>(shuffle), shuffle);
+    } else {
+        steps.push_with_shortcut(Windowed::<32>(shuffle), shuffle);
+    }
+}
+
+impl Shuffle {
+    /// The lanes that the vector at `lane` reads. All are below 64.
+    ///
+    /// # Safety
+    /// `selector` must be the register of that name, and `lane` the first lane of one of its vectors.
+    #[inline(always)]
+    unsafe fn indices<V: Lanes>(&self, selector: *const u32, lane: usize) -> V {
+        let within = u32::from(self.group).wrapping_sub(1) & 63;
+        // SAFETY: the caller's promise.
+        (unsafe { V::load(selector.add(lane)) } + self.add) >> u32::from(self.shift) & within | lane as u32 & !within
+    }
+}
+
 impl Action for Shuffle {
     const VECTORISED: bool = true;
+    const HEAVY: bool = true;
 
     #[inline(always)]
     fn run<V: Lanes>(&self, wave: &mut Wave, _: &mut Context<'_>) -> Flow {
-        let Self { add, shift, .. } = *self;
-        let (result, source, selector) =
-            (wave.vector(self.result), wave.vector(self.source), wave.vector(self.selector));
-        let (all, readable, mask) = (wave.mask(Sreg::ONES), wave.mask(self.readable), wave.mask(self.mask));
-        let within = u32::from(self.group).wrapping_sub(1) & 63;
-        let mut served = all;
-        for chunk in 0..wave.lanes() / V::COUNT {
-            let lane = chunk * V::COUNT;
+        let [result, source, selector] =
+            [self.result, self.source, self.selector].map(|register| wave.vector(register));
+        let (readable, mask) = (wave.mask(self.readable), wave.mask(self.mask));
+        let mut served = 0;
+        for lane in (0..wave.lanes() / V::COUNT).map(|chunk| chunk * V::COUNT) {
             // SAFETY: `lane` and every index are below 64, and 64 lanes can be used from any register.
             unsafe {
-                let index = (V::load(selector.add(lane)) + add) >> u32::from(shift) & within | lane as u32 & !within;
-                let window = index.first() & !(V::COUNT as u32 - 1);
-                let mut value = if (index & !(V::COUNT as u32 - 1)).eq(V::splat(window)).all() {
-                    V::load(source.add(window as usize)).permute(index)
-                } else {
-                    let mut lanes: [u32; MAX_LANES] = index.to_array();
-                    for lane in lanes.iter_mut().take(V::COUNT) {
-                        *lane = *source.add(*lane as usize);
-                    }
-                    V::from_array(&lanes)
-                };
-                if readable & mask != all {
-                    let bits = V::splat(readable as u32) >> index | V::splat((readable >> 32) as u32) >> (index - 32);
-                    let unserved = (bits & 1).is_zero();
-                    served &= !(u64::from(unserved.bits()) << lane);
-                    value = unserved.select(V::splat(0), value);
-                    value = Mask::from_bits((mask >> lane) as u32).select(value, V::load(result.add(lane)));
+                let index = self.indices::<V>(selector, lane);
+                let mut values = index.to_array();
+                for value in values.iter_mut().take(V::COUNT) {
+                    *value = *source.add(*value as usize);
                 }
-                value.store(result.add(lane));
+                let bits = V::splat(readable as u32) >> index | V::splat((readable >> 32) as u32) >> (index - 32);
+                let can_read = !(bits & 1).is_zero();
+                served |= u64::from(can_read.bits()) << lane;
+                let values = can_read.select(V::from_array(&values), V::splat(0));
+                Mask::from_bits((mask >> lane) as u32, 0).merge(values, result.add(lane));
             }
         }
         wave.set_mask(self.served, served);
         Flow::Next
+    }
+}
+
+/// The usual shuffle: all lanes take part, and each vector of the result comes from one vector of the source.
+struct Windowed<const LANES: usize>(Shuffle);
+
+impl<const LANES: usize> Shortcut for Windowed<LANES> {
+    type Slow = Shuffle;
+    const VECTORISED: bool = true;
+
+    #[inline(always)]
+    fn attempt<V: Lanes>(&self, wave: &mut Wave, _: &Context<'_>) -> bool {
+        let (shuffle, all) = (self.0, u64::MAX >> (64 - LANES));
+        if V::COUNT == 1 || wave.mask(shuffle.readable) & wave.mask(shuffle.mask) != all {
+            return false;
+        }
+        let (result, source, selector) =
+            (wave.vector(shuffle.result), wave.vector(shuffle.source), wave.vector(shuffle.selector));
+        let mut values = [V::splat(0); 8];
+        let mut strays = V::splat(0);
+        // SAFETY: every lane and index is below 64, and 64 lanes can be used from any register.
+        unsafe {
+            for (chunk, value) in values.iter_mut().enumerate().take(LANES / V::COUNT) {
+                let index = shuffle.indices::<V>(selector, chunk * V::COUNT);
+                strays = strays | index ^ index.first();
+                *value = V::load(source.add(index.first() as usize / V::COUNT * V::COUNT)).permute(index);
+            }
+            if !(strays & !(V::COUNT as u32 - 1)).is_zero().all() {
+                return false;
+            }
+            for (chunk, value) in values.iter().enumerate().take(LANES / V::COUNT) {
+                value.store(result.add(chunk * V::COUNT));
+            }
+        }
+        wave.set_mask(shuffle.served, all);
+        true
     }
 }
 

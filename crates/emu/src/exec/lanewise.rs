@@ -31,7 +31,14 @@ impl Variant {
     pub const fn new<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8>() -> Self {
         Self {
             uniform: UNIFORM,
-            push: |steps, uop| steps.push(Apply::<Op, INPUTS, UNIFORM>(Operands::new(uop, steps), PhantomData)),
+            push: |steps, uop| {
+                let operands = Operands::new(uop, steps);
+                if steps.is_wave64() {
+                    steps.push(Apply::<Op, INPUTS, UNIFORM, 2>(operands, PhantomData));
+                } else {
+                    steps.push(Apply::<Op, INPUTS, UNIFORM, 1>(operands, PhantomData));
+                }
+            },
         }
     }
 }
@@ -95,38 +102,24 @@ impl<const INPUTS: usize> Operands<INPUTS> {
     }
 }
 
-struct Apply<Op, const INPUTS: usize, const UNIFORM: u8>(Operands<INPUTS>, PhantomData<Op>);
+struct Apply<Op, const INPUTS: usize, const UNIFORM: u8, const ROWS: usize>(Operands<INPUTS>, PhantomData<Op>);
 
-impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8> Apply<Op, INPUTS, UNIFORM> {
-    /// Works on one row, and gives its flags.
+impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8, const ROWS: usize> Apply<Op, INPUTS, UNIFORM, ROWS> {
+    /// Works on one row, and gives the flags of all its lanes.
     #[inline(always)]
-    fn row<V: Lanes>(&self, wave: &mut Wave, inputs: &mut [V; MAX_INPUTS], row: usize) -> u32 {
-        let mask = wave.row_mask(self.0.mask, row);
-        let flags = if mask == u32::MAX || Op::OUTPUTS == 0 {
-            self.lanes::<V, false>(wave, inputs, row, mask)
-        } else if mask != 0 {
-            self.lanes::<V, true>(wave, inputs, row, mask)
-        } else {
-            0
-        };
-        (flags ^ u32::from(self.0.invert).wrapping_neg()) & mask
-    }
-
-    #[inline(always)]
-    fn lanes<V: Lanes, const MASKED: bool>(
-        &self,
+    fn row<V: Lanes, const MASKED: bool>(
+        operands: &Operands<INPUTS>,
         wave: &mut Wave,
         inputs: &mut [V; MAX_INPUTS],
         row: usize,
-        mask: u32,
     ) -> u32 {
-        let operands = self.0;
+        let mask = if MASKED { wave.row_mask(operands.mask, row) } else { u32::MAX };
         let carry = if Op::READS_CARRY { wave.row_mask(operands.carry, row) } else { 0 };
         let file = wave.file();
         let mut flags = 0;
         for chunk in 0..ROW_LANES / V::COUNT {
             let first = chunk * V::COUNT;
-            if MASKED && V::COUNT == 1 && mask >> first & 1 == 0 {
+            if V::COUNT == 1 && mask >> first & 1 == 0 {
                 continue;
             }
             let lane = row * ROW_LANES + first;
@@ -136,14 +129,16 @@ impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8> Apply<Op, INPUTS, UNI
                     *input = unsafe { V::load(file.at(operands.inputs[index].slot).add(lane)) };
                 }
             }
-            let (results, truths) = Op::apply(inputs, Mask::from_bits(carry >> first));
+            let (results, truths) = Op::apply(inputs, Mask::from_bits(carry, first));
             for (result, slot) in results.into_iter().zip(operands.results).take(Op::OUTPUTS) {
+                let place = file.at(slot).wrapping_add(lane);
                 // SAFETY: a slot has all the wave's lanes.
                 unsafe {
-                    let place = file.at(slot).add(lane);
-                    let blend = MASKED && V::COUNT > 1;
-                    if blend { Mask::from_bits(mask >> first).select(result, V::load(place)) } else { result }
-                        .store(place);
+                    if MASKED && V::COUNT > 1 {
+                        Mask::from_bits(mask, first).merge(result, place)
+                    } else {
+                        result.store(place)
+                    }
                 }
             }
             flags |= truths.bits() << first;
@@ -152,26 +147,41 @@ impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8> Apply<Op, INPUTS, UNI
     }
 }
 
-impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8> Action for Apply<Op, INPUTS, UNIFORM> {
+impl<Op: Lanewise, const INPUTS: usize, const UNIFORM: u8, const ROWS: usize> Action
+    for Apply<Op, INPUTS, UNIFORM, ROWS>
+{
     const VECTORISED: bool = Op::VECTORISED;
 
     #[inline(always)]
     fn run<V: Lanes>(&self, wave: &mut Wave, _: &mut Context<'_>) -> Flow {
+        let operands = self.0;
         let mut inputs = [V::splat(0); MAX_INPUTS];
         for (index, input) in inputs.iter_mut().enumerate().take(INPUTS) {
             if UNIFORM >> index & 1 != 0 {
                 // SAFETY: both fields of the union are plain words.
-                *input = V::splat(wave.scalar(self.0.scalars[index]) | unsafe { self.0.inputs[index].constant });
+                *input = V::splat(wave.scalar(operands.scalars[index]) | unsafe { operands.inputs[index].constant });
             }
         }
+        let (mask, all) = if ROWS == 2 {
+            (wave.pair(operands.mask), u64::MAX)
+        } else {
+            (wave.scalar(operands.mask).into(), u32::MAX.into())
+        };
         let mut flags = 0;
-        let mut row = wave.rows();
-        while row > 0 {
-            row -= 1;
-            flags = flags << 32 | u64::from(self.row(wave, &mut inputs, row));
+        // One lane at a time there is nothing to blend, so one version of the loop does.
+        if const { V::COUNT > 1 } && (mask == all || Op::OUTPUTS == 0) {
+            for row in 0..ROWS {
+                flags |= u64::from(Self::row::<V, false>(&operands, wave, &mut inputs, row)) << (ROW_LANES * row);
+            }
+        } else {
+            for row in 0..ROWS {
+                flags |= u64::from(Self::row::<V, true>(&operands, wave, &mut inputs, row)) << (ROW_LANES * row);
+            }
         }
         if Op::WRITES_FLAGS {
-            wave.set_mask(self.0.flags, flags);
+            // Only comparisons, which have no other result, are ever inverted.
+            let flags = (flags ^ u64::from(Op::OUTPUTS == 0 && operands.invert).wrapping_neg()) & mask;
+            if ROWS == 2 { wave.set_pair(operands.flags, flags) } else { wave.set_scalar(operands.flags, flags as u32) }
         }
         Flow::Next
     }

@@ -1,12 +1,13 @@
 //! Vector loads and stores, a row of lanes at a time.
 //!
-//! A row takes the fast path when all its active lanes lie in one range of host memory. It is then a base and 32
-//! offsets, whatever its address space.
+//! Where all the active lanes of a row lie in one range of host memory, it is a base and 32 offsets, whatever its
+//! address space. Other rows go lane by lane.
 
 use std::sync::atomic::{Ordering, fence};
 
 use super::address::{Resource, Target};
 use super::per_lane::{read, write};
+use super::regular::{self, Dwords, StoredDword, TwoDwords};
 use super::{Action, Address, Context, Flow, PRIVATE_APERTURE, SHARED_APERTURE, Space, Steps};
 use crate::memory::pointer;
 use crate::ops::atomic::AtomicOp;
@@ -43,29 +44,31 @@ pub struct MemoryUop {
 }
 
 pub fn push(steps: &mut Steps, uop: MemoryUop) {
-    macro_rules! by_size {
-        ($action:ident) => {
-            match uop.bytes {
-                1 => steps.push($action::<1>(uop)),
-                2 => steps.push($action::<2>(uop)),
-                4 => steps.push($action::<4>(uop)),
-                8 => steps.push($action::<8>(uop)),
-                12 => steps.push($action::<12>(uop)),
-                16 => steps.push($action::<16>(uop)),
-                _ => steps.push(uop),
-            }
-        };
+    let coherent = matches!(uop.transfer, Transfer::Load { coherent: true });
+    if coherent {
+        steps.push(Acquire(uop));
     }
-    match uop.transfer {
-        Transfer::Load { coherent: false } => by_size!(Load),
-        Transfer::LoadPair { displacements } => steps.push(LoadPair(uop, displacements)),
-        Transfer::Store => by_size!(Store),
-        Transfer::Load { coherent: true } => {
-            steps.push(Acquire(uop));
-            by_size!(Load);
-            steps.push(Watch(uop));
+    match (uop.transfer, uop.bytes) {
+        (Transfer::Load { .. }, 1) => steps.push(Load::<1>(uop)),
+        (Transfer::Load { .. }, 2) => steps.push(Load::<2>(uop)),
+        (Transfer::Load { .. }, 4) => regular::push(steps, &uop, Dwords::<1>, Load::<4>(uop)),
+        (Transfer::Load { coherent: false }, 8) => regular::push(steps, &uop, Dwords::<2>, Load::<8>(uop)),
+        (Transfer::Load { .. }, 8) => steps.push(Load::<8>(uop)),
+        (Transfer::Load { .. }, 12) => steps.push(Load::<12>(uop)),
+        (Transfer::Load { .. }, 16) => regular::push(steps, &uop, Dwords::<4>, Load::<16>(uop)),
+        (Transfer::LoadPair { displacements }, _) => {
+            regular::push(steps, &uop, TwoDwords(displacements), LoadPair(uop, displacements));
         }
-        Transfer::Atomic { .. } => steps.push(uop),
+        (Transfer::Store, 1) => steps.push(Store::<1>(uop)),
+        (Transfer::Store, 2) => steps.push(Store::<2>(uop)),
+        (Transfer::Store, 4) => regular::push(steps, &uop, StoredDword, Store::<4>(uop)),
+        (Transfer::Store, 8) => steps.push(Store::<8>(uop)),
+        (Transfer::Store, 12) => steps.push(Store::<12>(uop)),
+        (Transfer::Store, 16) => steps.push(Store::<16>(uop)),
+        _ => steps.push(uop),
+    }
+    if coherent {
+        steps.push(Watch(uop));
     }
 }
 
@@ -149,19 +152,9 @@ impl Frame {
         let before = address - span.start;
         let after = (span.length - before).checked_sub(extent.into())?;
         let lowest = u64::from(offset).saturating_sub(before) as u32;
-        // A dword short of 32 bits, so that no contiguous run wraps around.
-        let highest = (u64::from(offset) + after).min((u32::MAX - 4).into()) as u32;
+        let highest = (u64::from(offset) + after).min(u32::MAX.into()) as u32;
         Some(Self { base, add: 0, lowest, highest, stride: 0 })
     }
-}
-
-/// How the offsets within each vector of a row relate.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
-    Uniform,
-    /// Dword after dword.
-    Contiguous,
-    Scattered,
 }
 
 impl MemoryUop {
@@ -175,7 +168,7 @@ impl MemoryUop {
         (row, mask): (usize, u32),
         extent: u32,
         writing: bool,
-    ) -> Option<(u64, Shape)> {
+    ) -> Option<u64> {
         let Address { space, register, immediate } = self.address;
         let lanes = wave.vector(register).wrapping_add(row * ROW_LANES);
         let leader = mask.trailing_zeros() as usize % ROW_LANES;
@@ -209,14 +202,13 @@ impl MemoryUop {
             }
         };
         let (mut least, mut most) = (V::splat(u32::MAX), V::splat(0));
-        let (mut varies, mut skips) = (V::splat(0), V::splat(0));
         for chunk in 0..ROW_LANES / V::COUNT {
             let lane = chunk * V::COUNT;
             // SAFETY: the register and `context.offsets` both have a row of lanes.
             unsafe {
                 let mut offsets = V::load(lanes.add(lane));
                 if mask != u32::MAX {
-                    offsets = Mask::from_bits(mask >> lane).select(offsets, V::splat(first));
+                    offsets = Mask::from_bits(mask, lane).select(offsets, V::splat(first));
                 }
                 offsets = offsets + frame.add;
                 (least, most) = (least.min_u(offsets), most.max_u(offsets));
@@ -224,21 +216,10 @@ impl MemoryUop {
                     offsets = offsets + (V::indices() + lane as u32) * frame.stride;
                 }
                 offsets.store(context.offsets.0.as_mut_ptr().add(lane));
-                let steps = offsets - offsets.first();
-                (varies, skips) = (varies | steps, skips | steps ^ V::indices() << 2);
             }
         }
-        if (least.lt_u(V::splat(frame.lowest)) | V::splat(frame.highest).lt_u(most)).any() {
-            return None;
-        }
-        let shape = if skips.is_zero().all() {
-            Shape::Contiguous
-        } else if varies.is_zero().all() {
-            Shape::Uniform
-        } else {
-            Shape::Scattered
-        };
-        Some((frame.base, shape))
+        let outside = least.lt_u(V::splat(frame.lowest)) | V::splat(frame.highest).lt_u(most);
+        (!outside.any()).then_some(frame.base)
     }
 }
 
@@ -259,7 +240,7 @@ unsafe fn common_word<V: Lanes>(lanes: *const u32, leader: usize, mask: u32) -> 
     }
 }
 
-/// Runs `$fast` for each row with active lanes that takes the fast path, and the rest lane by lane.
+/// Runs `$fast` for each row with active lanes that lies in one range, and the rest lane by lane.
 macro_rules! each_row {
     ($uop:expr, $wave:ident, $context:ident, $extent:expr, $writing:literal, |$row:ident| $fast:expr) => {{
         for row in 0..$wave.rows() {
@@ -267,10 +248,9 @@ macro_rules! each_row {
             if mask == 0 {
                 continue;
             }
-            if let Some((base, shape)) = $uop.offsets::<V>($wave, $context, (row, mask), $extent, $writing) {
+            if let Some(base) = $uop.offsets::<V>($wave, $context, (row, mask), $extent, $writing) {
                 let data = $wave.vector($uop.data).wrapping_add(row * ROW_LANES);
-                let $row =
-                    Checked { base, shape, mask, data, pitch: $wave.lanes(), offsets: $context.offsets.0.as_ptr() };
+                let $row = Checked { base, mask, data, pitch: $wave.lanes(), offsets: $context.offsets.0.as_ptr() };
                 // SAFETY: `offsets` has checked the extent at every offset, and the data registers lie in the file.
                 unsafe { $fast };
             } else if let flow @ Flow::Leave(_) = $uop.each_lane($wave, $context, u64::from(mask) << (row * ROW_LANES))
@@ -287,7 +267,6 @@ macro_rules! each_row {
 struct Checked {
     base: u64,
     offsets: *const u32,
-    shape: Shape,
     mask: u32,
     /// The row in the first data register, and the distance to the same row in the next.
     data: *mut u32,
@@ -302,14 +281,15 @@ impl Checked {
     }
 
     #[inline(always)]
-    unsafe fn put<V: Lanes>(self, dword: usize, lane: usize, mut value: V) {
+    unsafe fn put<V: Lanes>(self, dword: usize, lane: usize, value: V) {
         // SAFETY: the caller names a vector of the row, in a register of the access.
         unsafe {
             let place = self.data.add(dword * self.pitch + lane);
-            if self.mask != u32::MAX {
-                value = Mask::from_bits(self.mask >> lane).select(value, V::load(place));
+            if self.mask == u32::MAX {
+                value.store(place)
+            } else {
+                Mask::from_bits(self.mask, lane).merge(value, place)
             }
-            value.store(place);
         }
     }
 
@@ -317,31 +297,9 @@ impl Checked {
     /// `BYTES` bytes must be readable at every offset.
     #[inline(always)]
     unsafe fn load<V: Lanes, const BYTES: u32>(self) {
-        let chunks = 0..ROW_LANES / V::COUNT;
-        // SAFETY: the caller's promise. A contiguous vector covers exactly its lanes' dwords.
-        unsafe {
-            if BYTES == 4 && self.shape == Shape::Contiguous {
-                for lane in chunks.map(|chunk| chunk * V::COUNT) {
-                    self.put(0, lane, V::load(pointer(self.address(lane)).cast()));
-                }
-            } else if self.shape == Shape::Uniform {
-                for lane in chunks.map(|chunk| chunk * V::COUNT) {
-                    let address = self.address(lane);
-                    let whole = if BYTES == 8 { read(address, 8) } else { 0 };
-                    for dword in 0..BYTES.div_ceil(4) {
-                        let value = if BYTES == 8 {
-                            whole >> (32 * dword)
-                        } else {
-                            read(address + 4 * u64::from(dword), BYTES.min(4))
-                        };
-                        self.put(dword as usize, lane, V::splat(value as u32));
-                    }
-                }
-            } else {
-                for lane in chunks.map(|chunk| chunk * V::COUNT) {
-                    self.gather::<V, BYTES>(lane);
-                }
-            }
+        for chunk in 0..ROW_LANES / V::COUNT {
+            // SAFETY: the caller's promise.
+            unsafe { self.gather::<V, BYTES>(chunk * V::COUNT) };
         }
     }
 
@@ -381,21 +339,13 @@ impl Checked {
     /// # Safety
     /// `BYTES` bytes must be writable at the offset of every active lane.
     #[inline(always)]
-    unsafe fn store<V: Lanes, const BYTES: u32>(self) {
-        // SAFETY: the caller's promise. A contiguous vector covers exactly its lanes' dwords.
+    unsafe fn store<const BYTES: u32>(self) {
+        // SAFETY: the caller's promise.
         unsafe {
-            if self.mask != u32::MAX {
-                for lane in lanes_of(self.mask.into()) {
-                    self.scatter::<BYTES>(lane);
-                }
-            } else if BYTES == 4 && self.shape == Shape::Contiguous {
-                for lane in (0..ROW_LANES / V::COUNT).map(|chunk| chunk * V::COUNT) {
-                    V::load(self.data.add(lane)).store(pointer(self.address(lane)).cast());
-                }
+            if self.mask == u32::MAX {
+                (0..ROW_LANES).for_each(|lane| self.scatter::<BYTES>(lane));
             } else {
-                for lane in 0..ROW_LANES {
-                    self.scatter::<BYTES>(lane);
-                }
+                lanes_of(self.mask.into()).for_each(|lane| self.scatter::<BYTES>(lane));
             }
         }
     }
@@ -448,6 +398,6 @@ impl<const BYTES: u32> Action for Store<BYTES> {
 
     #[inline(always)]
     fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
-        each_row!(self.0, wave, context, BYTES, true, |row| row.store::<V, BYTES>())
+        each_row!(self.0, wave, context, BYTES, true, |row| row.store::<BYTES>())
     }
 }

@@ -10,6 +10,7 @@ mod lanewise;
 mod matrix;
 mod memory;
 mod per_lane;
+mod regular;
 mod scalar;
 mod system;
 
@@ -25,6 +26,8 @@ pub use matrix::{Element, MatrixUop};
 pub use memory::{MemoryUop, Transfer};
 pub use scalar::{ScalarLoad, ScalarOperation, ScalarWord, push_scalar};
 pub use system::{Branch, Condition, Link, SystemUop};
+
+use wavetank_isa::WaveSize;
 
 use crate::Backend;
 use crate::simd::{Lanes, Portable};
@@ -52,6 +55,8 @@ impl StepPointer {
 #[derive(Clone, Copy)]
 pub enum Flow {
     Next,
+    /// To the step after the next, which has this many bytes.
+    Skip(usize),
     /// Back to the scheduler, and later on to the next step.
     Pause,
     /// Out of the block: to another, or back to the scheduler.
@@ -66,6 +71,26 @@ pub trait Action: Sized {
     const HEAVY: bool = false;
 
     fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow;
+}
+
+/// Does the work of the step `Slow` in a common case, with so little code that it needs no stack frame.
+trait Shortcut {
+    type Slow: Action;
+    const VECTORISED: bool;
+
+    /// Gives whether it has done the work. If not, it has changed nothing.
+    fn attempt<V: Lanes>(&self, wave: &mut Wave, context: &Context<'_>) -> bool;
+}
+
+struct Attempt<S>(S);
+
+impl<S: Shortcut> Action for Attempt<S> {
+    const VECTORISED: bool = S::VECTORISED;
+
+    #[inline(always)]
+    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+        if self.0.attempt::<V>(wave, context) { Flow::Skip(size_of::<Step<S::Slow>>()) } else { Flow::Next }
+    }
 }
 
 #[repr(C)]
@@ -85,12 +110,14 @@ macro_rules! handler {
             }
 
             let this = step.0.cast::<Step<A>>();
-            // SAFETY: `Steps::push` wrote this handler before an `A`, and a block's last step always leaves it.
+            // SAFETY: `Steps::push` wrote this handler before an `A`, a step that is skipped has the size given, and a
+            // block's last step always leaves it.
             unsafe {
                 let (action, next) = (&this.as_ref().action, StepPointer(this.add(1).cast()));
                 let flow = if const { A::HEAVY } { apart(action, wave, context) } else { action.run::<$vector>(wave, context) };
                 match flow {
                     Flow::Next => next.run(wave, context),
+                    Flow::Skip(bytes) => StepPointer(next.0.byte_add(bytes)).run(wave, context),
                     Flow::Pause => {
                         wave.resume = Some(next);
                         None
@@ -119,7 +146,7 @@ type Word = UnsafeCell<MaybeUninit<u64>>;
 pub struct Steps {
     words: Vec<Word>,
     backend: Backend,
-    wave_size: wavetank_isa::WaveSize,
+    wave_size: WaveSize,
 }
 
 impl Steps {
@@ -139,6 +166,15 @@ impl Steps {
         unsafe { place.cast::<Step<A>>().write(Step { handler, action }) };
     }
 
+    fn push_with_shortcut<S: Shortcut>(&mut self, shortcut: S, slow: S::Slow) {
+        self.push(Attempt(shortcut));
+        self.push(slow);
+    }
+
+    fn is_wave64(&self) -> bool {
+        self.wave_size == WaveSize::Wave64
+    }
+
     #[inline(never)]
     fn grow(&mut self, bytes: usize) -> *mut Word {
         let start = self.words.len();
@@ -155,14 +191,14 @@ unsafe impl Sync for Block {}
 
 impl Block {
     /// Compiles `uops`, and then `last`, which runs where they do not leave the block themselves.
-    pub fn new(uops: Vec<Uop>, last: Branch, backend: Backend, wave_size: wavetank_isa::WaveSize) -> Self {
+    pub fn new(uops: Vec<Uop>, last: Branch, backend: Backend, wave_size: WaveSize) -> Self {
         let mut steps = Steps { words: Vec::new(), backend, wave_size };
         for uop in uops {
             match uop {
                 Uop::Vector(uop) => lanewise::push(&mut steps, &uop),
                 Uop::Scalar(uop) => (uop.op.push)(&mut steps, &uop),
                 Uop::Fill(register, lanes) => steps.push(lanes::Fill(register, *lanes)),
-                Uop::Shuffle(uop) => steps.push(uop),
+                Uop::Shuffle(uop) => lanes::push_shuffle(&mut steps, uop),
                 Uop::Lane(uop) => steps.push(uop),
                 Uop::Matrix(uop) => steps.push(*uop),
                 Uop::Memory(uop) => memory::push(&mut steps, uop),

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Action, Context, Flow, Steps};
+use super::{Action, Context, Flow, Shortcut, Steps};
 use crate::memory::pointer;
 use crate::simd::Lanes;
 use crate::uop::{ScalarUop, Uniform};
@@ -103,11 +103,11 @@ pub struct ScalarLoad {
 
 pub fn push_load(steps: &mut Steps, load: ScalarLoad) {
     match (load.buffer, load.bytes) {
-        (false, 4) => steps.push(Dwords::<1>(load)),
-        (false, 8) => steps.push(Dwords::<2>(load)),
-        (false, 12) => steps.push(Dwords::<3>(load)),
-        (false, 16) => steps.push(Dwords::<4>(load)),
-        (false, 32) => steps.push(Dwords::<8>(load)),
+        (false, 4) => steps.push_with_shortcut(Dwords::<1>(load), load),
+        (false, 8) => steps.push_with_shortcut(Dwords::<2>(load), load),
+        (false, 12) => steps.push_with_shortcut(Dwords::<3>(load), load),
+        (false, 16) => steps.push_with_shortcut(Dwords::<4>(load), load),
+        (false, 32) => steps.push_with_shortcut(Dwords::<8>(load), load),
         _ => steps.push(load),
     }
 }
@@ -117,9 +117,13 @@ impl ScalarLoad {
     fn offset(&self, wave: &Wave) -> u64 {
         u64::from(wave.scalar(self.offset)).wrapping_add_signed(self.immediate.into())
     }
+}
 
-    #[inline(never)]
-    fn load(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+impl Action for ScalarLoad {
+    const VECTORISED: bool = false;
+    const HEAVY: bool = true;
+
+    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
         let size = u32::from(self.bytes).min(4);
         let (mut base, mut limit) = (wave.pair(self.base), u64::MAX);
         if self.buffer {
@@ -150,30 +154,23 @@ impl ScalarLoad {
     }
 }
 
-impl Action for ScalarLoad {
-    const VECTORISED: bool = false;
-
-    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
-        self.load(wave, context)
-    }
-}
-
 /// The usual load: whole dwords, from where the instruction loaded before.
 struct Dwords<const COUNT: usize>(ScalarLoad);
 
-impl<const COUNT: usize> Action for Dwords<COUNT> {
+impl<const COUNT: usize> Shortcut for Dwords<COUNT> {
+    type Slow = ScalarLoad;
     const VECTORISED: bool = false;
 
     #[inline(always)]
-    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+    fn attempt<V: Lanes>(&self, wave: &mut Wave, context: &Context<'_>) -> bool {
         let load = &self.0;
         let address = wave.pair(load.base).wrapping_add(load.offset(wave)) & !3;
-        if !context.known_span(load.pc, address, false).is_some_and(|span| span.holds(address, 4 * COUNT as u32)) {
-            return load.load(wave, context);
+        if !context.last_span(load.pc, false).holds(address, 4 * COUNT as u32) {
+            return false;
         }
         // SAFETY: the span is mapped and holds these dwords, and the address is aligned.
         let dwords = unsafe { pointer(address).cast::<[u32; COUNT]>().read() };
         wave.scalars(load.result)[..COUNT].copy_from_slice(&dwords);
-        Flow::Next
+        true
     }
 }

@@ -52,7 +52,7 @@ pub fn push_branch(steps: &mut Steps, Branch { pc, target, condition }: Branch) 
     };
     let link = Link::default();
     // Reading both halves of SCC would stall, since only the low one has just been written.
-    match (if_zero, steps.wave_size == wavetank_isa::WaveSize::Wave64 && tested != Sreg::SCC) {
+    match (if_zero, steps.is_wave64() && tested != Sreg::SCC) {
         (true, true) => steps.push(Linked::<true, true> { link, target, pc, tested }),
         (true, false) => steps.push(Linked::<true, false> { link, target, pc, tested }),
         (false, true) => steps.push(Linked::<false, true> { link, target, pc, tested }),

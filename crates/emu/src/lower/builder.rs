@@ -85,6 +85,8 @@ pub struct Builder {
     first_uop: usize,
     vector_temporaries: u16,
     scalar_temporaries: u16,
+    /// An operation was given the wrong number of dwords, so the instruction's types are not ones that it has.
+    mismatched: bool,
     /// Registers, and the temporaries that they will get.
     writes: Vec<(Vreg, Vreg)>,
 }
@@ -103,6 +105,7 @@ impl Builder {
             first_uop: 0,
             vector_temporaries: 0,
             scalar_temporaries: 0,
+            mismatched: false,
             writes: Vec::new(),
         }
     }
@@ -114,7 +117,7 @@ impl Builder {
     pub(super) fn begin(&mut self, pc: u64, size: usize) {
         (self.pc, self.next_pc) = (pc, pc.wrapping_add(size as u64));
         (self.sequel, self.active, self.first_uop) = (Sequel::At(self.next_pc), Sreg::EXEC, self.uops.len());
-        (self.vector_temporaries, self.scalar_temporaries) = (0, 0);
+        (self.vector_temporaries, self.scalar_temporaries, self.mismatched) = (0, 0, false);
         self.writes.clear();
     }
 
@@ -123,6 +126,9 @@ impl Builder {
     }
 
     pub(super) fn commit(&mut self) -> Result {
+        if self.mismatched {
+            return Err(UNKNOWN);
+        }
         if self.vector_temporaries > Vreg::TEMPORARIES || u16::from(Sreg::TEMPORARY.0) + self.scalar_temporaries > 256 {
             return Err(Unsupported(Some("so many modifiers")));
         }
@@ -189,11 +195,11 @@ impl Builder {
         for (source, dword) in sources.iter_mut().zip(inputs.iter().flat_map(|input| input.dwords())) {
             *source = dword;
         }
-        debug_assert_eq!(inputs.iter().flat_map(|input| input.dwords()).count(), op.inputs);
+        self.mismatched |= inputs.iter().flat_map(|input| input.dwords()).count() != op.inputs;
         let [low, high] = if !op.uses_masks && sources.iter().all(|source| matches!(source, Source::Constant(_))) {
             let constants =
                 sources.map(|source| Portable(if let Source::Constant(value) = source { value } else { 0 }));
-            (op.evaluate)(&constants, Mask::from_bits(0)).0.map(|result| Source::Constant(result.0))
+            (op.evaluate)(&constants, Mask::none()).0.map(|result| Source::Constant(result.0))
         } else {
             let first = self.temporaries(op.outputs as u16);
             let results = [first, first.plus(1)];

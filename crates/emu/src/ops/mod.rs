@@ -117,7 +117,7 @@ macro_rules! conversions {
             #[inline(always)]
             fn words(self) -> ([V; 2], Mask<V>) {
                 let $value = self;
-                ($write, Mask::from_bits(0))
+                ($write, Mask::none())
             }
         }
     )*};

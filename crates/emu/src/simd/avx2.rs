@@ -76,8 +76,8 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn truths(bits: u32) -> Self {
-        Self::splat(bits) << (Self::splat(31) - Self::indices())
+    fn truths(bits: u32, first: usize) -> Self {
+        Self::splat(bits) << (Self::splat(31 - first as u32) - Self::indices())
     }
 
     #[inline(always)]
@@ -102,6 +102,7 @@ impl Lanes for Avx2 {
             Self(_mm256_setr_epi32(a as _, b as _, c as _, d as _, e as _, f as _, g as _, h as _))
         };
         fn first(self) -> u32 = _mm256_cvtsi256_si32(self.0) as u32;
+        fn opaque(self) -> Self = Self(unknown(self.0));
         fn permute(self, index: Self) -> Self = Self(_mm256_permutevar8x32_epi32(self.0, index.0));
 
         fn sar(self, count: Self) -> Self = Self(_mm256_srav_epi32(self.0, count.0));

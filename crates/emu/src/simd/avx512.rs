@@ -72,8 +72,8 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn truths(bits: u32) -> u16 {
-        bits as u16
+    fn truths(bits: u32, first: usize) -> u16 {
+        (bits >> first) as u16
     }
 
     #[inline(always)]
@@ -106,6 +106,7 @@ impl Lanes for Avx512 {
             ))
         };
         fn first(self) -> u32 = _mm512_cvtsi512_si32(self.0) as u32;
+        fn opaque(self) -> Self = Self(unknown(self.0));
         fn permute(self, index: Self) -> Self = Self(_mm512_permutexvar_epi32(index.0, self.0));
 
         fn sar(self, count: Self) -> Self = Self(_mm512_srav_epi32(self.0, count.0));

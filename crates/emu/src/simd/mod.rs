@@ -106,6 +106,8 @@ pub trait Lanes: Copy + Operators<Self> + Operators<u32> + Not<Output = Self> {
     /// # Safety
     /// `offsets` must hold `COUNT` offsets, and all the dwords must be readable.
     unsafe fn gather_quads(base: *const u8, offsets: *const u32) -> [Self; 4];
+    /// The same lanes, of which the compiler knows nothing.
+    fn opaque(self) -> Self;
     /// Each lane takes the one that its `index`, modulo `COUNT`, names.
     fn permute(self, index: Self) -> Self;
 
@@ -121,8 +123,8 @@ pub trait Lanes: Copy + Operators<Self> + Operators<u32> + Not<Output = Self> {
     fn eq(self, other: Self) -> Mask<Self>;
     fn lt_u(self, other: Self) -> Mask<Self>;
     fn lt_i(self, other: Self) -> Mask<Self>;
-    /// From the low `COUNT` bits.
-    fn truths(bits: u32) -> Self::Truths;
+    /// From `COUNT` bits, beginning with bit `first`.
+    fn truths(bits: u32, first: usize) -> Self::Truths;
     fn bits(truths: Self::Truths) -> u32;
     fn both(a: Self::Truths, b: Self::Truths) -> Self::Truths;
     fn either(a: Self::Truths, b: Self::Truths) -> Self::Truths;
@@ -189,10 +191,28 @@ pub trait Lanes: Copy + Operators<Self> + Operators<u32> + Not<Output = Self> {
 pub struct Mask<V: Lanes>(pub V::Truths);
 
 impl<V: Lanes> Mask<V> {
-    /// From the low bits, lane 0 lowest.
+    /// The part of a row's lane mask that begins with lane `first`.
     #[inline(always)]
-    pub fn from_bits(bits: u32) -> Self {
-        Self(V::truths(bits))
+    pub fn from_bits(bits: u32, first: usize) -> Self {
+        Self(V::truths(bits, first))
+    }
+
+    #[inline(always)]
+    pub fn none() -> Self {
+        Self::from_bits(0, 0)
+    }
+
+    /// Stores the lanes that are true, and stores again what the others held.
+    ///
+    /// Left to itself the compiler makes this a masked store, which is slow on AMD's CPUs and stalls the next load on
+    /// all.
+    ///
+    /// # Safety
+    /// As for [`Lanes::load`] and [`Lanes::store`].
+    #[inline(always)]
+    pub unsafe fn merge(self, value: V, place: *mut u32) {
+        // SAFETY: the caller's promise.
+        unsafe { self.select(value, V::load(place).opaque()).store(place) }
     }
 
     #[inline(always)]

@@ -86,6 +86,7 @@ impl Lanes for Portable {
         fn splat(value: u32) -> Self = Self(value);
         fn from_array(lanes: &[u32; MAX_LANES]) -> Self = Self(lanes[0]);
         fn first(self) -> u32 = self.0;
+        fn opaque(self) -> Self = self;
         fn permute(self, _: Self) -> Self = self;
 
         fn sar(self, count: Self) -> Self = Self(self.i32().unbounded_shr(count.0) as u32);
@@ -101,7 +102,7 @@ impl Lanes for Portable {
         fn eq(self, other: Self) -> Mask<Self> = Mask(self.0 == other.0);
         fn lt_u(self, other: Self) -> Mask<Self> = Mask(self.0 < other.0);
         fn lt_i(self, other: Self) -> Mask<Self> = Mask(self.i32() < other.i32());
-        fn truths(bits: u32) -> bool = bits & 1 != 0;
+        fn truths(bits: u32, first: usize) -> bool = bits >> first & 1 != 0;
         fn bits(truths: bool) -> u32 = truths.into();
         fn both(a: bool, b: bool) -> bool = a & b;
         fn either(a: bool, b: bool) -> bool = a | b;

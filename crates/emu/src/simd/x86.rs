@@ -18,6 +18,14 @@ macro_rules! ordered_arithmetic {
     ($features:literal, $vector:ty, $class:ident) => {
         ordered_arithmetic!(@binary $features, $vector, $class, vaddps vmulps vaddpd vmulpd);
         ordered_arithmetic!(@fused $features, $vector, $class, vfmadd231ps vfmadd231pd);
+
+        #[inline]
+        #[target_feature(enable = $features)]
+        fn unknown(mut lanes: $vector) -> $vector {
+            // SAFETY: there is no instruction.
+            unsafe { std::arch::asm!("/* {} */", inout($class) lanes, options(pure, nomem, nostack, preserves_flags)) };
+            lanes
+        }
     };
     (@binary $features:literal, $vector:ty, $class:ident, $($name:ident)*) => {$(
         #[inline]
