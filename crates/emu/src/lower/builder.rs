@@ -158,7 +158,8 @@ impl Builder {
                     (uop.result, uop.mask) = (register, self.active);
                     return true;
                 }
-                Uop::Scalar(_) => {}
+                // An earlier step cannot write under a mask that is only made here.
+                Uop::Scalar(uop) if uop.result != self.active => {}
                 _ => return false,
             }
         }

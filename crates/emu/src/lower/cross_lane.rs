@@ -164,11 +164,9 @@ impl Valu<'_> {
             (self.vector_source()?, self.b.in_register(selector), self.b.scalar_temporary());
         let shuffle =
             self.b.shuffle_of(source, selector, if self.bit(Field::OpSel, 0) { Sreg::ONES } else { Sreg::EXEC });
-        let mut value = self.b.shuffle(Shuffle { served, ..shuffle });
+        let value = self.b.shuffle(Shuffle { served, ..shuffle });
         if !self.bit(Field::OpSel, 1) {
             self.b.active = self.b.scalar_value(scalar::AND_64, Sreg::EXEC, served);
-            // The shuffle itself cannot write under a mask that is made from its own result.
-            value = self.b.snapshot(value).into();
         }
         self.write_dwords(value)
     }
