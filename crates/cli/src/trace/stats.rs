@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut written = Ok(());
     if checkup.failures.len() < capture.traces().len() {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        written = stats::write_csv(&mut out, &stats::listing(capture.code(), &totals)).and_then(|()| out.flush());
+        written = stats::write_csv(&mut out, stats::listing(capture.code(), &totals)).and_then(|()| out.flush());
     }
     // The warnings come last, where a terminal shows them, and come even if `head` has closed the pipe.
     let status = super::report(&checkup);

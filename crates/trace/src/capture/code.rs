@@ -46,10 +46,16 @@ pub struct Function<'a> {
     decoder: Decoder,
 }
 
-impl Function<'_> {
+impl<'a> Function<'a> {
+    /// Where its first instruction is.
+    pub fn start(&self) -> Pc {
+        Pc { code_object: self.code_object, address: self.symbol.address }
+    }
+
     /// Its instructions, each with its program counter.
-    pub fn instructions(&self) -> impl Iterator<Item = (Pc, Result<Instruction, DecodeError>)> {
-        let at = |offset: usize| Pc { code_object: self.code_object, address: self.symbol.address + offset as u64 };
+    pub fn instructions(&self) -> impl Iterator<Item = (Pc, Result<Instruction, DecodeError>)> + use<'a> {
+        let (code_object, start) = (self.code_object, self.symbol.address);
+        let at = move |offset: usize| Pc { code_object, address: start + offset as u64 };
         self.decoder.decode_all(self.code).map(move |(offset, instruction)| (at(offset), instruction))
     }
 }
@@ -144,13 +150,13 @@ impl CodeSource for &Code {
         let object = self.object(pc.code_object).ok().filter(|object| generation.runs(object))?;
         // The wave size changes how operands print, but no mnemonic or length.
         let processor = object.target().processor;
-        let (mnemonic, size, target) =
-            match Decoder::new(processor, processor.default_wave_size()).decode(object.code_at(pc.address)?) {
-                Ok(instruction) => (instruction.mnemonic(), instruction.size(), instruction.branch_target(pc.address)),
-                Err(DecodeError::BadOperand { mnemonic, size, .. }) => (mnemonic, size, None),
-                Err(DecodeError::UnknownOpcode { format, size, .. }) => (usual_prefix(format), size, None),
-                Err(_) => return None,
-            };
+        let decoder = Decoder::new(processor, processor.default_wave_size());
+        let (mnemonic, size, target) = match decoder.decode(object.code_at(pc.address)?) {
+            Ok(instruction) => (instruction.mnemonic(), instruction.size(), instruction.branch_target(pc.address)),
+            Err(DecodeError::BadOperand { mnemonic, size, .. }) => (mnemonic, size, None),
+            Err(DecodeError::UnknownOpcode { format, size, .. }) => (usual_prefix(format), size, None),
+            Err(_) => return None,
+        };
         Some(Line::new(generation, pc, mnemonic, size as u64, target))
     }
 }

@@ -4,12 +4,11 @@ mod archive;
 mod code;
 mod manifest;
 mod names;
+mod parallel;
 
 use std::collections::BTreeSet;
 use std::io;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -18,6 +17,7 @@ use wavetank_object::Bytes;
 pub use archive::{MOST_ARCHIVE_BYTES, MOST_ARCHIVE_FILES};
 pub use code::{Code, CodeError, Function};
 pub use manifest::Description;
+pub use parallel::{in_parallel, in_parallel_with};
 
 use crate::wave::Options;
 use manifest::Manifests;
@@ -185,31 +185,6 @@ impl Capture {
     pub fn description(&self) -> &Description {
         &self.description
     }
-}
-
-/// Does `job` for each trace, on all cores, and gives the results in the order of the traces.
-pub fn in_parallel<'a, T: Send>(traces: &'a [TraceFile], job: impl Fn(&'a TraceFile) -> T + Sync) -> Vec<T> {
-    // The longest go first, so that none of them is left to run alone at the end.
-    let mut order: Vec<usize> = (0..traces.len()).collect();
-    order.sort_by_key(|&index| std::cmp::Reverse(traces[index].size));
-    let next = AtomicUsize::new(0);
-    let work = || -> Vec<(usize, T)> {
-        let indices = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-        indices.map(|&index| (index, job(&traces[index]))).collect()
-    };
-    // A thread costs more than it saves unless it has about a megabyte to decode.
-    let megabytes = traces.iter().map(|trace| trace.size).sum::<u64>().div_ceil(1 << 20) as usize;
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(traces.len()).min(megabytes);
-    let mut results = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        let mut results = work();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
-    results.sort_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// The files under `folder`, sorted. What cannot be read is passed over, as is the litter that macOS adds to archives.

@@ -1,12 +1,14 @@
 //! Totals beside the code, and their form as CSV.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Write};
+use std::iter::Peekable;
 
 use wavetank_isa::{DecodeError, Instruction};
 
 use super::Totals;
-use crate::capture::Code;
+use crate::capture::{Code, Function};
 use crate::wave::Pc;
 
 /// A row of a listing: an instruction, or the heading of a function.
@@ -25,50 +27,59 @@ pub struct Row {
 }
 
 /// Every function in which an instruction ran, whole, by code object and address.
-pub fn listing(code: &Code, totals: &BTreeMap<Pc, Totals>) -> Vec<Row> {
-    let row = |pc, instruction: Result<Instruction, DecodeError>| Row {
-        pc,
-        is_heading: false,
-        text: instruction.map_or_else(|error| format!("<{error}>"), |instruction| instruction.to_string()),
-        totals: totals.get(&pc).copied().unwrap_or_default(),
-        source: code.source(pc),
+pub fn listing<'a>(code: &'a Code, totals: &'a BTreeMap<Pc, Totals>) -> impl Iterator<Item = Row> + 'a {
+    let row = |pc, instruction: Result<Instruction, DecodeError>, totals| {
+        let text = instruction.map_or_else(|error| format!("<{error}>"), |instruction| instruction.to_string());
+        Row { pc, is_heading: false, text, totals, source: code.source(pc) }
     };
-    // The key puts a heading before the instruction at its address.
-    let mut rows = BTreeMap::new();
-    for &pc in totals.keys() {
-        if rows.contains_key(&(pc, true)) {
-            continue;
-        }
-        if let Some(function) = code.function(pc) {
-            let (start, name) = (Pc { address: function.symbol.address, ..pc }, &function.symbol.name);
-            let source =
-                Some(wavetank_object::demangle(name)).filter(|demangled| demangled != name).unwrap_or_default();
-            let heading =
-                Row { pc: start, is_heading: true, text: format!("; {name}"), totals: Totals::default(), source };
-            if rows.insert((start, false), heading).is_none() {
-                rows.extend(function.instructions().map(|(pc, instruction)| ((pc, true), row(pc, instruction))));
+    let mut ran = totals.iter().map(|(&pc, &totals)| (pc, totals)).peekable();
+    let (mut listed, mut body) = (None, None::<Peekable<_>>);
+    std::iter::from_fn(move || {
+        loop {
+            let next_run = ran.peek().map(|&(pc, _)| pc);
+            let is_due = |&(pc, _): &(Pc, _)| next_run.is_none_or(|next_run| pc <= next_run);
+            if let Some((pc, instruction)) = body.as_mut().and_then(|body| body.next_if(is_due)) {
+                return Some(row(pc, instruction, ran.next_if(|&(run, _)| run == pc).unwrap_or_default().1));
+            }
+            let pc = next_run?;
+            if let Some(function) = code.function(pc).filter(|function| Some(function.start()) > listed) {
+                (listed, body) = (Some(function.start()), Some(function.instructions().peekable()));
+                return Some(heading(&function));
+            }
+            // It lies in no function, or after data that put the listing of its function out of step.
+            if let (Some((_, totals)), Some(instruction)) = (ran.next(), code.instruction(pc)) {
+                return Some(row(pc, instruction, totals));
             }
         }
-        // It may lie in no function, or after data that put the function's listing out of step.
-        if let Some(instruction) = code.instruction(pc) {
-            rows.entry((pc, true)).or_insert_with(|| row(pc, instruction));
-        }
-    }
-    rows.into_values().collect()
+    })
+}
+
+fn heading(function: &Function<'_>) -> Row {
+    let name = &function.symbol.name;
+    let source = Some(wavetank_object::demangle(name)).filter(|demangled| demangled != name).unwrap_or_default();
+    Row { pc: function.start(), is_heading: true, text: format!("; {name}"), totals: Totals::default(), source }
 }
 
 /// Writes a listing with the columns of rocprofv3's `stats_*.csv`.
-pub fn write_csv(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
+pub fn write_csv(out: &mut impl Write, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
     writeln!(out, r#""CodeObj","Vaddr","Instruction","Hitcount","Latency","Stall","Idle","Source""#)?;
     for Row { pc, text, totals: Totals { hits, latency, stall, idle }, source, .. } in rows {
-        let (text, source) = (quoted(text), quoted(source));
+        let (text, source) = (Quoted(&text), Quoted(&source));
         writeln!(out, "{},{},{text},{hits},{latency},{stall},{idle},{source}", pc.code_object, pc.address)?;
     }
     Ok(())
 }
 
 /// A CSV field that stays text: a spreadsheet would run one that starts like a formula.
-fn quoted(text: &str) -> String {
-    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-    format!("\"{guard}{}\"", text.replace('"', "\"\""))
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.starts_with(['=', '+', '-', '@', '\t', '\r']) { "\"'" } else { "\"" })?;
+        for (index, part) in self.0.split('"').enumerate() {
+            f.write_str(if index == 0 { "" } else { "\"\"" })?;
+            f.write_str(part)?;
+        }
+        f.write_str("\"")
+    }
 }

@@ -5,14 +5,13 @@ mod tally;
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
-use std::sync::{Mutex, PoisonError};
 
 pub use listing::{Row, listing, write_csv};
-pub use tally::{Tally, tally};
+pub use tally::Tally;
 
 use crate::Cycle;
-use crate::capture::{self, Capture, CaptureError};
-use crate::health::{Checkup, Health};
+use crate::capture::{self, Capture, CaptureError, TraceFile};
+use crate::health::Checkup;
 use crate::wave::{Entry, Pc};
 
 /// What one instruction cost, summed over the waves that ran it.
@@ -60,18 +59,14 @@ pub struct Stats<'a> {
 impl<'a> Stats<'a> {
     /// Decodes every trace of `capture`, in parallel. `progress` is told of each further number of bytes that is done.
     pub fn of(capture: &'a Capture, progress: &(dyn Fn(u64) + Sync)) -> Result<Self, CaptureError> {
-        let totals = Mutex::new(BTreeMap::<Pc, Totals>::new());
-        let outcomes = capture::in_parallel(capture.traces(), |file| {
-            let health = tally(&file.read()?, &file.options, capture.code(), progress).map(|tally| -> Health {
-                let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
-                for (pc, more) in tally.totals {
-                    *totals.entry(pc).or_default() += more;
-                }
-                tally.health
-            });
-            Ok((file, health))
-        });
+        let add =
+            |tally: &mut Tally<_>, file: &'a TraceFile| Ok((file, tally.add(&file.read()?, &file.options, progress)));
+        let (outcomes, tallies) = capture::in_parallel_with(capture.traces(), || Tally::new(capture.code()), add);
         let checkup = Checkup::new(capture, outcomes.into_iter().collect::<Result<_, CaptureError>>()?);
-        Ok(Self { totals: totals.into_inner().unwrap_or_else(PoisonError::into_inner), checkup })
+        let mut totals = BTreeMap::<Pc, Totals>::new();
+        for (pc, more) in tallies.iter().flat_map(Tally::totals) {
+            *totals.entry(pc).or_default() += more;
+        }
+        Ok(Self { totals, checkup })
     }
 }

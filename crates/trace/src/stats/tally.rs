@@ -1,52 +1,60 @@
-//! Summing one trace as it streams by. No wave is ever held whole.
+//! Summing traces as they stream by. No wave is ever held whole.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::Totals;
 use crate::health::{Health, WaveCounts};
-use crate::stitch::{CodeSource, LineId, Stitcher, Walk};
+use crate::stitch::{CodeSource, LineId, Placements, Stitcher, Walk};
 use crate::wave::{self, Entry, Options, Pc, Sink, Wave};
 use crate::{Cycle, TraceError};
 
 /// Progress is reported about every so many bytes.
 const PROGRESS_STEP: usize = 1 << 20;
 
-/// The totals of one trace.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tally {
-    /// For each instruction that ran, in no order.
-    pub totals: Vec<(Pc, Totals)>,
-    /// What is missing from them.
-    pub health: Health,
+/// The totals of any number of traces that ran the same code.
+pub struct Tally<S> {
+    stitcher: Stitcher<S>,
+    by_line: Vec<Totals>,
 }
 
-/// Decodes, stitches and sums one trace. `progress` is told of each further number of bytes that is done.
-pub fn tally(
-    trace: &[u8],
-    options: &Options,
-    code: impl CodeSource,
-    progress: &dyn Fn(u64),
-) -> Result<Tally, TraceError> {
-    let mut sink = Summing {
-        stitcher: Stitcher::new(code),
-        by_line: Vec::new(),
-        running: HashMap::new(),
-        waves: WaveCounts::default(),
-        progress,
-        reported: 0,
-    };
-    let summary = wave::decode(trace, &Options { instructions_only: true, ..options.clone() }, &mut sink);
-    progress((trace.len() - sink.reported) as u64);
-    let totals =
-        sink.stitcher.lines().map(|line| line.pc).zip(sink.by_line).filter(|(_, totals)| totals.hits > 0).collect();
-    Ok(Tally { totals, health: Health { summary: summary?, waves: sink.waves } })
+impl<S: CodeSource> Tally<S> {
+    /// No totals yet.
+    pub fn new(code: S) -> Self {
+        Self { stitcher: Stitcher::new(code), by_line: Vec::new() }
+    }
+
+    /// Decodes, stitches and adds a trace, and tells how it came out. `progress` hears of each further number of bytes.
+    pub fn add(&mut self, trace: &[u8], options: &Options, progress: &dyn Fn(u64)) -> Result<Health, TraceError> {
+        self.stitcher.forget_findings();
+        let Self { stitcher, by_line } = self;
+        let mut sink = Summing {
+            stitcher,
+            by_line,
+            running: FxHashMap::default(),
+            waves: WaveCounts::default(),
+            progress,
+            reported: 0,
+        };
+        let summary = wave::decode(trace, &Options { instructions_only: true, ..options.clone() }, &mut sink);
+        progress((trace.len() - sink.reported) as u64);
+        Ok(Health { summary: summary?, waves: sink.waves })
+    }
+
+    /// The totals of each instruction that ran, in no order.
+    pub fn totals(&self) -> impl Iterator<Item = (Pc, Totals)> {
+        self.stitcher
+            .lines()
+            .zip(&self.by_line)
+            .filter(|(_, totals)| totals.hits > 0)
+            .map(|(line, totals)| (line.pc, *totals))
+    }
 }
 
 struct Summing<'a, S> {
-    stitcher: Stitcher<S>,
-    by_line: Vec<Totals>,
+    stitcher: &'a mut Stitcher<S>,
+    by_line: &'a mut Vec<Totals>,
     /// By id, the waves of which parts are done: the walk, and the end of the last entry summed.
-    running: HashMap<u64, (Walk, Cycle)>,
+    running: FxHashMap<u64, (Walk, Cycle)>,
     waves: WaveCounts,
     progress: &'a dyn Fn(u64),
     reported: usize,
@@ -55,12 +63,15 @@ struct Summing<'a, S> {
 impl<S: CodeSource> Sink for Summing<'_, S> {
     fn wave_part(&mut self, wave: &mut Wave, settled: usize) -> usize {
         let (walk, busy_until) = self.running.entry(wave.id).or_insert_with(|| (Walk::new(wave), wave.begin));
-        self.stitcher.stitch_part(walk, wave, settled, summing(&mut self.by_line, busy_until))
+        let mut sums = WaveSums { by_line: self.by_line, busy_until: *busy_until };
+        let taken = self.stitcher.stitch_part(walk, wave, settled, &mut sums);
+        *busy_until = sums.busy_until;
+        taken
     }
 
     fn wave(&mut self, mut wave: Wave) {
-        let (walk, mut busy_until) = self.running.remove(&wave.id).unwrap_or_else(|| (Walk::new(&wave), wave.begin));
-        let stitched = self.stitcher.stitch_rest(walk, &mut wave, summing(&mut self.by_line, &mut busy_until));
+        let (walk, busy_until) = self.running.remove(&wave.id).unwrap_or_else(|| (Walk::new(&wave), wave.begin));
+        let stitched = self.stitcher.stitch_rest(walk, &mut wave, &mut WaveSums { by_line: self.by_line, busy_until });
         self.waves.add(&wave, stitched);
     }
 
@@ -72,21 +83,26 @@ impl<S: CodeSource> Sink for Summing<'_, S> {
     }
 }
 
-fn summing(by_line: &mut Vec<Totals>, busy_until: &mut Cycle) -> impl FnMut(&Entry, Option<LineId>) {
+struct WaveSums<'a> {
+    by_line: &'a mut Vec<Totals>,
+    /// See [`Totals::of`].
+    busy_until: Cycle,
+}
+
+impl Placements for WaveSums<'_> {
     #[inline(always)]
-    |entry, line| {
-        if let Some(line) = line {
-            let more = Totals::of(entry, busy_until);
-            match by_line.get_mut(line.index()) {
-                Some(totals) => *totals += more,
-                None => add_line(by_line, line, more),
-            }
-        }
+    fn place(&mut self, entry: &Entry, line: Option<LineId>) {
+        let Some(line) = line else { return };
+        let totals = match self.by_line.get_mut(line.index()) {
+            Some(totals) => totals,
+            None => make_room(self.by_line, line),
+        };
+        *totals += Totals::of(entry, &mut self.busy_until);
     }
 }
 
 #[cold]
-fn add_line(by_line: &mut Vec<Totals>, line: LineId, first: Totals) {
-    by_line.resize(line.index(), Totals::default());
-    by_line.push(first);
+fn make_room(by_line: &mut Vec<Totals>, line: LineId) -> &mut Totals {
+    by_line.resize(line.index() + 1, Totals::default());
+    &mut by_line[line.index()]
 }

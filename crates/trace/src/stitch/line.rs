@@ -103,10 +103,8 @@ pub struct Line {
     pub pc: Pc,
     /// Which entries it can leave.
     pub class: Class,
-    /// The instruction after it.
-    pub(super) next: Pc,
-    /// Where it goes if it is a branch and is taken.
-    pub(super) target: Pc,
+    /// The bytes from it to the instruction after it, and to where it goes if it is a branch that is taken.
+    distances: [i32; 2],
     pub(super) is_waitcnt: bool,
     /// It always leaves an entry, so the walk is lost if none fits.
     pub(super) must_match: bool,
@@ -116,15 +114,19 @@ impl Line {
     /// A decoded instruction of `size` bytes. `target` is the address to which a branch goes.
     pub fn new(generation: Generation, pc: Pc, mnemonic: &str, size: u64, target: Option<u64>) -> Self {
         let is_waitcnt = mnemonic.starts_with("s_waitcnt");
-        let next = Pc { address: pc.address.wrapping_add(size.max(4)), ..pc };
+        let size = size.clamp(4, i32::MAX as u64) as i32;
         Self {
             pc,
             class: Class::of(generation, mnemonic),
-            next,
-            target: target.map_or(next, |address| Pc { address, ..pc }),
+            distances: [size, target.map_or(size, |target| target.wrapping_sub(pc.address) as i32)],
             is_waitcnt,
             must_match: (is_waitcnt || mnemonic.contains("_load_")) && !mnemonic.contains("scratch_"),
         }
+    }
+
+    /// Where the next instruction is, after this one has jumped or has not.
+    pub(super) fn successor(&self, jump: bool) -> Pc {
+        Pc { address: self.pc.address.wrapping_add_signed(self.distances[usize::from(jump)].into()), ..self.pc }
     }
 
     /// An instruction of `size` bytes, from LLVM's text for it. A branch ends in its distance in words, in decimal.

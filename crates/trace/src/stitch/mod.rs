@@ -30,6 +30,20 @@ impl<F: FnMut(Generation, Pc) -> Option<Line>> CodeSource for F {
     }
 }
 
+/// Takes the entries of a wave as they are stitched.
+pub trait Placements {
+    /// The next entry, and its line if it has one.
+    fn place(&mut self, entry: &Entry, line: Option<LineId>);
+}
+
+impl Placements for (Vec<Entry>, Vec<Option<LineId>>) {
+    #[inline]
+    fn place(&mut self, entry: &Entry, line: Option<LineId>) {
+        self.0.push(*entry);
+        self.1.push(line);
+    }
+}
+
 /// Why entries of a wave were left without an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Gap {
@@ -70,6 +84,12 @@ impl<S: CodeSource> Stitcher<S> {
         &mut self.program.source
     }
 
+    /// Starts afresh on whether each `s_barrier_wait` leaves entries, which it otherwise settles once and for all. After
+    /// this, what was stitched before has no bearing on what is stitched next.
+    pub fn forget_findings(&mut self) {
+        self.program.forget_voices();
+    }
+
     /// The instructions met so far, in the order of their [`LineId`]s.
     pub fn lines(&self) -> impl ExactSizeIterator<Item = &Line> {
         self.program.lines.iter().map(|known| &known.line)
@@ -78,13 +98,10 @@ impl<S: CodeSource> Stitcher<S> {
     /// Fills [`Wave::pcs`], corrects the times that only the instruction can tell, and adds the entries and timeline
     /// segments of untraced barrier waits.
     pub fn stitch(&mut self, wave: &mut Wave) -> Stitched {
-        let (mut entries, mut lines) = (Vec::with_capacity(wave.entries.len()), Vec::with_capacity(wave.entries.len()));
+        let mut placed = (Vec::with_capacity(wave.entries.len()), Vec::with_capacity(wave.entries.len()));
         let mut walk = Walk::new(wave);
-        let emit = |entry: &Entry, line| {
-            entries.push(*entry);
-            lines.push(line);
-        };
-        let added_waits = Walker::new(&mut self.program, &mut walk, wave, None, emit).run().added_waits;
+        let added_waits = Walker::new(&mut self.program, &mut walk, wave, None, &mut placed).run().added_waits;
+        let (entries, lines) = placed;
         wave.entries = entries;
         wave.pcs = lines.into_iter().map(|line| line.map_or(Pc::UNKNOWN, |id| self.program.line(id).pc)).collect();
         if !added_waits.is_empty() {
@@ -94,25 +111,20 @@ impl<S: CodeSource> Stitcher<S> {
     }
 
     /// Stitches what it can of the first `settled` entries of a wave that still runs, and returns how many that is.
-    /// Each goes to `emit`, with its line. This is the work of a [`Sink::wave_part`](crate::wave::Sink::wave_part).
+    /// Each goes to `out`. This is the work of a [`Sink::wave_part`](crate::wave::Sink::wave_part).
     pub fn stitch_part(
         &mut self,
         walk: &mut Walk,
         wave: &mut Wave,
         settled: usize,
-        emit: impl FnMut(&Entry, Option<LineId>),
+        out: &mut impl Placements,
     ) -> usize {
-        Walker::new(&mut self.program, walk, wave, Some(settled), emit).run().done
+        Walker::new(&mut self.program, walk, wave, Some(settled), out).run().done
     }
 
     /// Stitches the entries that [`Stitcher::stitch_part`] has left, or all of them, once the wave is finished.
-    pub fn stitch_rest(
-        &mut self,
-        mut walk: Walk,
-        wave: &mut Wave,
-        emit: impl FnMut(&Entry, Option<LineId>),
-    ) -> Stitched {
-        Walker::new(&mut self.program, &mut walk, wave, None, emit).run();
+    pub fn stitch_rest(&mut self, mut walk: Walk, wave: &mut Wave, out: &mut impl Placements) -> Stitched {
+        Walker::new(&mut self.program, &mut walk, wave, None, out).run();
         walk.outcome()
     }
 }

@@ -1,8 +1,8 @@
 //! The instructions that stitching has met, fetched once each and linked to their successors.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
-use super::{CodeSource, Line};
+use super::{Class, CodeSource, Line};
 use crate::Generation;
 use crate::wave::{Category, Pc};
 
@@ -27,9 +27,9 @@ pub(super) type Fetched = Result<LineId, Pc>;
 /// What earlier matches of a line have shown, so that later ones take one look-up.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shortcut {
-    /// A bit for each category that has matched with no other effect.
-    categories: u16,
-    /// The next line that leaves an entry: after a [`Category::Jump`] the second, else the first.
+    /// The categories that have matched with no other effect. No line has more than two.
+    categories: [Option<Category>; 2],
+    /// For each, the next line that leaves an entry.
     then: [LineId; 2],
 }
 
@@ -37,7 +37,11 @@ impl Shortcut {
     /// Where the walk goes after an entry of `category`, if that is known to match.
     #[inline(always)]
     pub fn after(&self, category: Category) -> Option<LineId> {
-        (self.categories >> category as u8 & 1 == 1).then_some(self.then[usize::from(category == Category::Jump)])
+        if self.categories[0] == Some(category) {
+            return Some(self.then[0]);
+        }
+        std::hint::cold_path();
+        (self.categories[1] == Some(category)).then_some(self.then[1])
     }
 }
 
@@ -61,15 +65,23 @@ pub(super) struct Program<S> {
     pub source: S,
     /// That of the wave being stitched.
     pub generation: Generation,
-    ids: HashMap<Pc, LineId>,
+    ids: FxHashMap<(Generation, Pc), LineId>,
     pub lines: Vec<Known>,
     /// Kept apart from `lines`, to be dense.
     pub shortcuts: Vec<Shortcut>,
+    barrier_waits: Vec<LineId>,
 }
 
 impl<S: CodeSource> Program<S> {
     pub fn new(source: S) -> Self {
-        Self { source, generation: Generation::Gfx9, ids: HashMap::new(), lines: Vec::new(), shortcuts: Vec::new() }
+        Self {
+            source,
+            generation: Generation::Gfx9,
+            ids: FxHashMap::default(),
+            lines: Vec::new(),
+            shortcuts: Vec::new(),
+            barrier_waits: Vec::new(),
+        }
     }
 
     pub fn line(&self, id: LineId) -> &Line {
@@ -77,14 +89,15 @@ impl<S: CodeSource> Program<S> {
     }
 
     pub fn fetch(&mut self, pc: Pc) -> Fetched {
-        if let Some(&id) = self.ids.get(&pc) {
+        if let Some(&id) = self.ids.get(&(self.generation, pc)) {
             return Ok(id);
         }
         let id = LineId(self.lines.len().try_into().map_err(|_| pc)?);
         let line = self.source.line(self.generation, pc).ok_or(pc)?;
         self.lines.push(Known { line, voice: Voice::Untried, links: [None; 2] });
+        self.barrier_waits.extend((line.class == Class::BarrierWait).then_some(id));
         self.shortcuts.push(Shortcut::default());
-        self.ids.insert(pc, id);
+        self.ids.insert((self.generation, pc), id);
         Ok(id)
     }
 
@@ -94,7 +107,7 @@ impl<S: CodeSource> Program<S> {
         if let Some(linked) = known.links[usize::from(jump)] {
             return Ok(linked);
         }
-        let linked = self.fetch(if jump { known.line.target } else { known.line.next })?;
+        let linked = self.fetch(known.line.successor(jump))?;
         self.lines[id.index()].links[usize::from(jump)] = Some(linked);
         Ok(linked)
     }
@@ -116,10 +129,17 @@ impl<S: CodeSource> Program<S> {
         self.pass(next, |line| line.class.leaves_no_entry())
     }
 
+    /// Forgets which barrier waits were found to leave entries.
+    pub fn forget_voices(&mut self) {
+        for id in self.barrier_waits.iter().map(|id| id.index()) {
+            (self.lines[id].voice, self.shortcuts[id]) = Default::default();
+        }
+    }
+
     /// Notes that an entry of `category` matches `id` with no other effect, and is followed by the line `then`.
     pub fn learn(&mut self, id: LineId, category: Category, then: LineId) {
         let shortcut = &mut self.shortcuts[id.index()];
-        shortcut.categories |= 1 << category as u8;
-        shortcut.then[usize::from(category == Category::Jump)] = then;
+        let place = usize::from(shortcut.categories[0].is_some_and(|first| first != category));
+        (shortcut.categories[place], shortcut.then[place]) = (Some(category), then);
     }
 }

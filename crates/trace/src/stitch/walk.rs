@@ -1,7 +1,7 @@
 //! Walking the program alongside the entries of one wave.
 
-use super::program::{Fetched, Program, Voice};
-use super::{Class, CodeSource, Gap, LineId, Stitched};
+use super::program::{Fetched, Program, Shortcut, Voice};
+use super::{Class, CodeSource, Gap, LineId, Placements, Stitched};
 use crate::wave::{Category, Entry, Pc, Wave};
 use crate::{Cycle, Generation};
 
@@ -62,11 +62,11 @@ impl Walk {
 struct Wait;
 
 /// One stretch of a walk.
-pub(super) struct Walker<'a, S, E> {
+pub(super) struct Walker<'a, S, P> {
     program: &'a mut Program<S>,
     walk: &'a mut Walk,
     wave: &'a mut Wave,
-    emit: E,
+    out: &'a mut P,
     /// While the wave runs: how many of its entries will not change.
     settled: Option<usize>,
     /// The index of the current entry.
@@ -83,17 +83,17 @@ pub(super) struct Walked {
     pub added_waits: Vec<Entry>,
 }
 
-impl<'a, S: CodeSource, E: FnMut(&Entry, Option<LineId>)> Walker<'a, S, E> {
+impl<'a, S: CodeSource, P: Placements> Walker<'a, S, P> {
     pub fn new(
         program: &'a mut Program<S>,
         walk: &'a mut Walk,
         wave: &'a mut Wave,
         settled: Option<usize>,
-        emit: E,
+        out: &'a mut P,
     ) -> Self {
         program.generation = wave.generation;
         let settled = settled.map(|settled| settled.min(wave.entries.len()));
-        Self { program, walk, wave, emit, settled, at: 0, anchor: 0, added_waits: Vec::new() }
+        Self { program, walk, wave, out, settled, at: 0, anchor: 0, added_waits: Vec::new() }
     }
 
     pub fn run(mut self) -> Walked {
@@ -123,26 +123,19 @@ impl<'a, S: CodeSource, E: FnMut(&Entry, Option<LineId>)> Walker<'a, S, E> {
     }
 
     /// Matches entries up to `end` in ways that have been seen before, and says whether there were any.
-    #[inline]
-    fn take_shortcuts(&mut self, mut line: LineId, end: usize) -> bool {
+    fn take_shortcuts(&mut self, line: LineId, end: usize) -> bool {
         if self.walk.silent_wait.is_some() {
             return false;
         }
-        let (start, shortcuts) = (self.at, &self.program.shortcuts[..]);
-        let mut at = start;
-        for entry in &self.wave.entries[start..end] {
-            let Some(then) = shortcuts[line.index()].after(entry.category) else { break };
-            (self.emit)(entry, Some(line));
-            line = then;
-            at += 1;
-        }
-        if at > start {
-            self.at = at;
-            self.walk.previous_end = self.wave.entries[at - 1].end();
+        let (matched, line) =
+            follow_shortcuts(&self.program.shortcuts, line, &self.wave.entries[self.at..end], self.out);
+        if matched > 0 {
+            self.at += matched;
+            self.walk.previous_end = self.wave.entries[self.at - 1].end();
             self.walk.course = Course::At(Ok(line));
             self.walk.misses = 0;
         }
-        at > start
+        matched > 0
     }
 
     /// Drops the anchors of entries that are past, and gives the index of the entry that has the next one.
@@ -395,7 +388,7 @@ impl<'a, S: CodeSource, E: FnMut(&Entry, Option<LineId>)> Walker<'a, S, E> {
                 entry.duration -= 1;
             }
             let wait = Entry { time, stall: 0, duration: entry.time - time, category: Category::Immed };
-            (self.emit)(&wait, Some(silent));
+            self.out.place(&wait, Some(silent));
             if !self.wave.timeline.is_empty() {
                 self.added_waits.push(wait);
             }
@@ -404,10 +397,29 @@ impl<'a, S: CodeSource, E: FnMut(&Entry, Option<LineId>)> Walker<'a, S, E> {
             self.walk.outcome.unplaced += 1;
             self.walk.outcome.gap.get_or_insert(self.walk.reason);
         }
-        (self.emit)(entry, line);
+        self.out.place(entry, line);
         self.walk.previous_end = entry.end();
         self.at += 1;
     }
+}
+
+/// Gives how many of `entries` match by shortcuts from `line` on, and the line after them. Nearly all time is spent here,
+/// and as a function of its own it keeps the state of `out` in registers.
+#[inline(never)]
+fn follow_shortcuts(
+    shortcuts: &[Shortcut],
+    mut line: LineId,
+    entries: &[Entry],
+    out: &mut impl Placements,
+) -> (usize, LineId) {
+    for (matched, entry) in entries.iter().enumerate() {
+        let Some(then) = shortcuts.get(line.index()).and_then(|shortcut| shortcut.after(entry.category)) else {
+            return (matched, line);
+        };
+        out.place(entry, Some(line));
+        line = then;
+    }
+    (entries.len(), line)
 }
 
 fn no_code(pc: Pc) -> Gap {

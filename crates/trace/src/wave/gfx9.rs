@@ -5,7 +5,7 @@ use super::gfx9_wave::Gfx9Wave;
 use super::output::{Occupants, Output, location};
 use super::{EventKind, Location, Occupancy, Pc, Queue, Realtime, Summary, register, userdata};
 use crate::token::{Bits, Field, Kind, Token, Tokens, misc};
-use crate::{Cause, Generation, TraceError};
+use crate::{Cause, Cycle, Generation, TraceError};
 
 const SIMDS: usize = 4;
 const SLOTS: usize = 10;
@@ -27,8 +27,7 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
         counters: CounterLog::default(),
     };
     while let batch @ [_, ..] = tokens.next_batch() {
-        let follow = |token: &Token| engine.follow(token).map_err(|cause| TraceError { offset: token.offset(), cause });
-        if let Err(fault) = batch.iter().try_for_each(follow) {
+        if let Err(fault) = engine.follow(batch) {
             engine.output.summary.fault = Some(fault);
             break;
         }
@@ -55,16 +54,17 @@ struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    #[inline(always)]
-    fn follow(&mut self, token: &Token) -> Result<(), Cause> {
-        match token.kind {
-            Kind::Issue => {
-                self.issue(token);
-                Ok(())
+    #[inline(never)]
+    fn follow(&mut self, tokens: &[Token]) -> Result<(), TraceError> {
+        for token in tokens {
+            let fault = |cause| TraceError { offset: token.offset(), cause };
+            match token.kind {
+                Kind::Issue => self.issue(token),
+                Kind::Inst => self.inst(token).map_err(fault)?,
+                _ => self.follow_other(token).map_err(fault)?,
             }
-            Kind::Inst => self.inst(token),
-            _ => self.follow_other(token),
         }
+        Ok(())
     }
 
     #[inline(always)]
@@ -85,21 +85,27 @@ impl Engine<'_> {
     fn inst(&mut self, token: &Token) -> Result<(), Cause> {
         let simd = const { bits(Kind::Inst, Field::Simd) }.of(token.low) as u8;
         let slot = const { bits(Kind::Inst, Field::Slot) }.of(token.low) as u8;
-        let place = self.waves[usize::from(simd)].get_mut(usize::from(slot)).ok_or(Cause::NoSuchSlot(slot))?;
-        let wave = place.get_or_insert_with(|| {
-            // The wave's start was lost, or came before the trace.
-            let location = Location { cu: self.target_cu, simd, slot };
-            Box::new(Gfx9Wave::new(self.output.open_wave(location, token.time, Pc::UNKNOWN)))
-        });
-        wave.inst(const { bits(Kind::Inst, Field::Code) }.of(token.low) as u8, token.time, &mut self.phase)
+        let code = const { bits(Kind::Inst, Field::Code) }.of(token.low) as u8;
+        match self.waves[usize::from(simd)].get_mut(usize::from(slot)) {
+            Some(Some(wave)) => wave.inst(code, token.time, &mut self.phase),
+            _ => self.adopt(Location { cu: self.target_cu, simd, slot }, token.time),
+        }
     }
 
+    /// Opens a wave whose start was lost, or came before the trace.
+    #[cold]
+    #[inline(never)]
+    fn adopt(&mut self, location: Location, time: Cycle) -> Result<(), Cause> {
+        check_slot(location)?;
+        *self.place(location) = Some(Box::new(Gfx9Wave::new(self.output.open_wave(location, time, Pc::UNKNOWN))));
+        Ok(())
+    }
+
+    #[cold]
     #[inline(never)]
     fn follow_other(&mut self, token: &Token) -> Result<(), Cause> {
         let location = location(token);
-        if usize::from(location.slot) >= SLOTS {
-            return Err(Cause::NoSuchSlot(location.slot));
-        }
+        check_slot(location)?;
         match token.kind {
             Kind::WaveStart => self.wave_start(token, location),
             Kind::WaveEnd => self.wave_end(token, location),
@@ -195,6 +201,10 @@ impl Engine<'_> {
         };
         self.output.event(kind, token);
     }
+}
+
+fn check_slot(location: Location) -> Result<(), Cause> {
+    if usize::from(location.slot) < SLOTS { Ok(()) } else { Err(Cause::NoSuchSlot(location.slot)) }
 }
 
 /// Follows the packets in [`register::USERDATA_3`], through which software samples the realtime clock.

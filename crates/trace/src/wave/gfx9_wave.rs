@@ -3,18 +3,20 @@
 //! An instruction appears first as a status in an ISSUE token. Unless it needs no unit, an INST with its type follows,
 //! after a lag that depends on the unit and on the SIMD's place in the round of 4 cycles.
 
-use std::collections::VecDeque;
-
 use super::anchors::OpenAnchors;
 use super::output::OpenWave;
+use super::ring::Ring;
 use super::{Category, Entry, Pc, State};
 use crate::{Cause, Cycle};
 
 /// The cycles in which each SIMD gets one turn. No instruction takes less.
 const ROUND: Cycle = 4;
-/// Hardware has only a few instructions or stalls outstanding. In a damaged trace, those beyond this are forgotten.
-const MOST_OUTSTANDING: usize = 1024;
+/// The most anchors that are thought to point at one entry.
+const MOST_ALIKE: usize = 256;
 
+const NO_ENTRY: usize = usize::MAX;
+
+const TYPES: usize = 32;
 const PC_WRITE: u8 = 7;
 const TRAP: u8 = 29;
 /// The types that the XNACK replay types, from [`FIRST_REPLAY`] on, each retry.
@@ -39,6 +41,16 @@ const fn describe(code: u8) -> Option<(Category, u8)> {
     })
 }
 
+const DESCRIPTIONS: [Option<(Category, u8)>; TYPES] = {
+    let mut table = [None; TYPES];
+    let mut code = 0;
+    while code < TYPES {
+        table[code] = describe(code as u8);
+        code += 1;
+    }
+    table
+};
+
 /// How far a wave is through a trap or a context switch. The handler's instructions are no part of the wave.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -53,17 +65,17 @@ pub(super) struct Gfx9Wave {
     anchors: OpenAnchors,
     mode: Mode,
     /// The entries that await their INST, counted from the wave's first.
-    pending: VecDeque<usize>,
+    pending: Ring<usize>,
     /// When the wave was stalled, until an instruction takes those stalls as its own.
-    stalls: VecDeque<Cycle>,
-    /// The latest entry of each type, which a replay may lengthen.
-    latest: [Option<usize>; 32],
+    stalls: Ring<Cycle>,
+    /// The latest entry of each type, which a replay may lengthen, or [`NO_ENTRY`].
+    latest: [usize; TYPES],
 }
 
 impl Gfx9Wave {
     pub fn new(open: OpenWave) -> Self {
-        let (pending, stalls) = (VecDeque::new(), VecDeque::new());
-        Self { open, anchors: OpenAnchors::default(), mode: Mode::Normal, pending, stalls, latest: [None; 32] }
+        let (pending, stalls) = (Ring::new(), Ring::new());
+        Self { open, anchors: OpenAnchors::default(), mode: Mode::Normal, pending, stalls, latest: [NO_ENTRY; TYPES] }
     }
 
     pub fn is_normal(&self) -> bool {
@@ -84,11 +96,11 @@ impl Gfx9Wave {
         let OpenWave { wave, timeline, .. } = &mut self.open;
         match status {
             1 => {
-                push_bounded(&mut self.stalls, time);
+                self.stalls.push(time);
                 timeline.enter(State::Stall, time);
             }
             2 => {
-                push_bounded(&mut self.pending, wave.entry_count());
+                self.pending.push(wave.entry_count());
                 wave.entries.push(Entry { time, stall: 0, duration: 0, category: Category::Unresolved });
                 timeline.enter(State::Exec, time);
             }
@@ -114,42 +126,34 @@ impl Gfx9Wave {
             }
             return Ok(());
         }
-        let Some(number) = self.pending.pop_front() else { return Ok(()) };
+        let Some(number) = self.pending.pop_if(|_| true) else { return Ok(()) };
         let wave = &mut self.open.wave;
         let index = number.wrapping_sub(wave.entries_taken);
-        let mut entry = *wave.entries.get(index).ok_or(Cause::NeverIssued)?;
+        let issued = wave.entries.get(index).ok_or(Cause::NeverIssued)?.time;
 
         // An overlap means that too little lag was taken off.
-        if let [.., second_last, _] = &wave.entries[..] {
-            *phase = phase.wrapping_add((entry.time < second_last.end()).into());
+        if wave.entries.len() >= 2 && issued < wave.entries[wave.entries.len() - 2].end() {
+            std::hint::cold_path();
+            *phase = phase.wrapping_add(1);
         }
-        let previous_end = wave.entries[..index].last_mut().map_or(0, |previous| trim(previous, entry.time));
-        let Some((category, lag)) = describe(code) else {
+        let previous_end = wave.entries.get_mut(index.wrapping_sub(1)).map_or(0, |previous| trim(previous, issued));
+        let Some((category, lag)) = DESCRIPTIONS[usize::from(code) % TYPES] else {
             self.discard(index, code, time);
             return Ok(());
         };
         let rounds_of_lag = Cycle::from((phase.wrapping_add(wave.location.simd) % 4 + lag) / 4);
-        entry.category = category;
-        entry.duration = ROUND + (time - entry.time - ROUND * rounds_of_lag).max(0);
+        let duration = ROUND + (time - issued - ROUND * rounds_of_lag).max(0);
 
-        let mut last_stall = None;
-        while let Some(stall) = self.stalls.pop_front_if(|stall| *stall < entry.time) {
-            last_stall = Some(stall);
+        let entry = &mut wave.entries[index];
+        (entry.category, entry.duration) = (category, duration);
+        while let Some(stall) = self.stalls.pop_if(|stall| *stall < issued) {
+            entry.time = stall.max(previous_end);
+            entry.stall = (issued - entry.time).max(0);
+            entry.duration = (issued + duration - entry.time).max(ROUND);
         }
-        if let Some(start) = last_stall.map(|stall| stall.max(previous_end)) {
-            entry = Entry {
-                time: start,
-                stall: (entry.time - start).max(0),
-                duration: (entry.end() - start).max(ROUND),
-                category,
-            };
-        }
-        wave.entries[index] = entry;
-        self.latest[usize::from(code) % 32] = Some(number);
-        match code {
-            PC_WRITE => self.anchors.open(wave, number + 1),
-            TRAP => self.trap(),
-            _ => {}
+        self.latest[usize::from(code) % TYPES] = number;
+        if code == PC_WRITE || code == TRAP {
+            self.leave_path(code, number);
         }
         Ok(())
     }
@@ -190,12 +194,16 @@ impl Gfx9Wave {
         self.open
     }
 
+    /// An indirect jump, or a trap.
     #[cold]
-    fn trap(&mut self) {
+    fn leave_path(&mut self, code: u8, entry: usize) {
+        if code == PC_WRITE {
+            return self.anchors.open(&mut self.open.wave, entry + 1);
+        }
         self.mode = Mode::Returning;
         // The trap took the place of the instruction that a jump had gone to.
         let count = self.open.wave.entry_count();
-        for anchor in self.open.wave.anchors.iter_mut().rev().take(MOST_OUTSTANDING) {
+        for anchor in self.open.wave.anchors.iter_mut().rev().take(MOST_ALIKE) {
             anchor.entry += usize::from(anchor.entry + 1 == count);
         }
     }
@@ -216,8 +224,9 @@ impl Gfx9Wave {
         let wave = &mut self.open.wave;
         let retried = REPLAYED.get(usize::from(code.wrapping_sub(FIRST_REPLAY)));
         let first_try =
-            retried.and_then(|&code| self.latest[usize::from(code)].take()?.checked_sub(wave.entries_taken));
-        if let Some(entry) = first_try.filter(|first| first + 1 < index).map(|first| &mut wave.entries[first]) {
+            retried.map_or(NO_ENTRY, |&code| std::mem::replace(&mut self.latest[usize::from(code)], NO_ENTRY));
+        let first_try = first_try.checked_sub(wave.entries_taken).filter(|&first| first < index.saturating_sub(1));
+        if let Some(entry) = first_try.map(|first| &mut wave.entries[first]) {
             let longer = (time + ROUND - entry.end()).max(0);
             entry.duration += longer;
             entry.stall += longer;
@@ -234,12 +243,4 @@ fn trim(entry: &mut Entry, time: Cycle) -> Cycle {
         entry.stall = entry.stall.min(entry.duration);
     }
     entry.end()
-}
-
-#[inline(always)]
-fn push_bounded<T>(queue: &mut VecDeque<T>, value: T) {
-    if queue.len() == MOST_OUTSTANDING {
-        queue.pop_front();
-    }
-    queue.push_back(value);
 }

@@ -14,6 +14,7 @@ mod rdna;
 mod rdna_wave;
 mod records;
 mod registers;
+mod ring;
 mod timeline;
 
 use std::collections::BTreeMap;

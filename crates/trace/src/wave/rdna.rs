@@ -3,7 +3,7 @@
 use super::output::{Occupants, Output, location};
 use super::rdna_wave::RdnaWave;
 use super::{Event, EventKind, Location, Occupancy, Operation, OtherSimd, Pc, Queue, Realtime, Summary};
-use crate::token::{Field, Kind, Token, Tokens};
+use crate::token::{Bits, Field, Kind, Token, Tokens};
 use crate::{Generation, Header};
 
 const SLOTS: usize = 32;
@@ -20,9 +20,15 @@ const MISC_EVENTS: [(Field, EventKind); 7] = [
 ];
 
 pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
+    let follow = match output.summary.header.generation() {
+        Generation::Gfx11 => Engine::follow::<{ Generation::Gfx11 as usize }>,
+        Generation::Gfx12 => Engine::follow::<{ Generation::Gfx12 as usize }>,
+        Generation::Mi400 => Engine::follow::<{ Generation::Mi400 as usize }>,
+        _ => Engine::follow::<{ Generation::Gfx10 as usize }>,
+    };
     let mut engine = Engine::new(output);
     while let batch @ [_, ..] = tokens.next_batch() {
-        engine.follow(batch);
+        follow(&mut engine, batch);
         for wave in engine.newest.iter_mut().flatten().filter(|wave| wave.open.has_part()) {
             engine.output.wave_part(&mut wave.open, usize::MAX);
         }
@@ -33,8 +39,11 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
         engine.output.sink.event(&Event::new(EventKind::PacketLoss, 0, tokens.bytes_read()));
     }
     engine.output.summary.still_running = engine.running.count();
-    let waves =
-        engine.buried.into_iter().zip(engine.newest).flat_map(|(buried, newest)| buried.into_iter().chain(newest));
+    let waves = engine
+        .buried
+        .into_iter()
+        .zip(engine.newest)
+        .flat_map(|(buried, newest)| buried.into_iter().chain(newest.map(|wave| *wave)));
     engine.output.finish(tokens.clock(), waves.map(|wave| wave.open), &[])
 }
 
@@ -44,7 +53,7 @@ struct Engine<'a> {
     operations: [Operation; Operation::CODES],
     target_cu: u8,
     /// The wave to which the tokens of each slot go. One that has ended stays, since a NEW_PC may still follow.
-    newest: [Option<RdnaWave>; SLOTS],
+    newest: [Option<Box<RdnaWave>>; SLOTS],
     /// The waves that came before it and are not delivered yet, oldest first.
     buried: [Vec<RdnaWave>; SLOTS],
     running: Occupants,
@@ -71,19 +80,26 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn follow(&mut self, tokens: &[Token]) {
-        let generation = self.output.summary.header.generation();
-        let [valu_slot, inst_slot, immediate_slot] =
-            [Kind::ValuInst, Kind::Inst, Kind::ImmOne].map(|kind| generation.bits(kind, Field::Slot).shift);
-        let code = generation.bits(Kind::Inst, Field::Code);
-        let slot = |token: &Token, shift: u8| (token.low >> shift) as usize % SLOTS;
+    /// There is a copy for each generation, in which the positions of the fields are constants.
+    #[inline(never)]
+    fn follow<const GENERATION: usize>(&mut self, tokens: &[Token]) {
+        let [valu_slot, inst_slot, immediate_slot, code] = const {
+            let generation = Generation::ALL[GENERATION];
+            [
+                generation.bits(Kind::ValuInst, Field::Slot),
+                generation.bits(Kind::Inst, Field::Slot),
+                generation.bits(Kind::ImmOne, Field::Slot),
+                generation.bits(Kind::Inst, Field::Code),
+            ]
+        };
+        let slot = |token: &Token, bits: Bits| bits.of(token.low) as usize;
         for token in tokens {
             let time = token.time;
             // Tests in order of frequency are predicted better than one jump through a table.
             if token.kind == Kind::ValuInst {
                 self.with_wave(slot(token, valu_slot), |wave| wave.valu(time));
             } else if token.kind == Kind::Inst {
-                match self.operations[code.of(token.low) as usize % Operation::CODES] {
+                match self.operations[code.of(token.low) as usize] {
                     Operation::OtherSimd(category, cycles) => {
                         self.output.other_simd(OtherSimd { time, cycles: cycles as u16, cu: self.target_cu, category });
                     }
@@ -102,7 +118,10 @@ impl<'a> Engine<'a> {
     fn with_wave(&mut self, slot: usize, instruction: impl FnOnce(&mut RdnaWave)) {
         match &mut self.newest[slot] {
             Some(wave) => instruction(wave),
-            None => self.output.summary.orphans += 1,
+            None => {
+                std::hint::cold_path();
+                self.output.summary.orphans += 1;
+            }
         }
     }
 
@@ -190,7 +209,7 @@ impl<'a> Engine<'a> {
             }
         }
         if token.flag(Field::Save) {
-            self.newest.iter_mut().flatten().for_each(RdnaWave::expect_save);
+            self.newest.iter_mut().flatten().for_each(|wave| wave.expect_save());
         }
         if token.flag(Field::ClusterFirst) || token.flag(Field::ClusterLast) {
             self.cluster = (token.byte(Field::Cluster), token.flag(Field::ClusterLast));
@@ -238,7 +257,7 @@ impl<'a> Engine<'a> {
         if let Some(slot) = self.traced_slot(location) {
             while let Some(ended) = self.newest[slot].take_if(|wave| wave.open.wave.ended) {
                 self.output.wave(ended.open);
-                self.newest[slot] = self.buried[slot].pop();
+                self.newest[slot] = self.buried[slot].pop().map(Box::new);
             }
             self.push_wave(slot, &record);
         }
@@ -272,10 +291,10 @@ impl<'a> Engine<'a> {
         let mut open = self.output.open_wave(start.location, start.time, start.pc);
         (open.wave.queue, open.wave.workgroup, open.wave.cluster) =
             (start.queue, start.workgroup.unwrap_or(0), start.cluster);
-        match self.newest[slot].replace(RdnaWave::new(open)) {
+        match self.newest[slot].replace(Box::new(RdnaWave::new(open))) {
             // No token reaches a buried wave. It is held back only for the order of delivery.
             Some(older) if self.output.instructions_only => self.output.wave(older.open),
-            older => self.buried[slot].extend(older),
+            older => self.buried[slot].extend(older.map(|wave| *wave)),
         }
     }
 

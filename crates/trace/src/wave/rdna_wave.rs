@@ -64,13 +64,14 @@ impl RdnaWave {
     #[inline(always)]
     pub fn inst(&mut self, operation: Operation, time: Cycle) {
         match operation {
-            Operation::Issue(category, cycles) if !(self.in_trap | self.at_barrier | self.scale_loaded) => {
-                self.issue_inst(category, cycles.into(), time);
-            }
+            _ if self.in_trap || self.at_barrier || self.scale_loaded => self.unusual_inst(operation, time),
+            Operation::Issue(category, cycles) => self.issue_inst(category, cycles.into(), time),
+            Operation::Nothing => self.open.wave.end = time,
             _ => self.unusual_inst(operation, time),
         }
     }
 
+    #[cold]
     fn unusual_inst(&mut self, operation: Operation, time: Cycle) {
         let mut extra = 0;
         if !matches!(operation, Operation::Replay | Operation::LoadScale) {
