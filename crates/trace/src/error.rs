@@ -29,7 +29,4 @@ pub enum Cause {
     /// A gfx9 token names a wave slot that no SIMD has.
     #[error("a token names wave slot {0}, but a gfx9 SIMD has slots 0 to 9")]
     NoSuchSlot(u8),
-    /// A gfx9 INST token has lost the instruction that it describes.
-    #[error("an INST token describes an instruction that was never issued")]
-    NeverIssued,
 }

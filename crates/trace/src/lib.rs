@@ -10,6 +10,7 @@
 //! | [`health`] | what decoding met | warnings that say what is missing, and what to change |
 
 pub mod capture;
+mod cpu;
 mod error;
 mod header;
 pub mod health;

@@ -1,7 +1,6 @@
 //! The code objects of a capture, each read when it is first needed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -133,13 +132,11 @@ impl Code {
     /// that it was inlined through. Empty without debug information.
     pub fn source(&self, pc: Pc) -> String {
         let frames = self.object(pc.code_object).map(|object| object.source_lines(pc.address)).unwrap_or_default();
-        let mut text = String::new();
-        for frame in frames {
-            if let Some(file) = frame.file {
-                let arrow = if text.is_empty() { "" } else { " -> " };
-                // Writing to a string cannot fail.
-                let _ = write!(text, "{arrow}{file}:{}", frame.line.unwrap_or(0));
-            }
+        let places = || frames.iter().filter_map(|frame| Some((frame.file.as_deref()?, frame.line.unwrap_or(0))));
+        let mut text = String::with_capacity(places().map(|(file, _)| file.len() + 16).sum());
+        for (file, line) in places() {
+            let arrow = if text.is_empty() { "" } else { " -> " };
+            text.extend([arrow, file, ":", itoa::Buffer::new().format(line)]);
         }
         text
     }

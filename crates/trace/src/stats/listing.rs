@@ -1,13 +1,14 @@
 //! Totals beside the code, and their form as CSV.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::iter::Peekable;
 
 use wavetank_isa::{DecodeError, Instruction};
 
 use super::Totals;
+use crate::Cycle;
 use crate::capture::{Code, Function};
 use crate::wave::Pc;
 
@@ -29,7 +30,12 @@ pub struct Row {
 /// Every function in which an instruction ran, whole, by code object and address.
 pub fn listing<'a>(code: &'a Code, totals: &'a BTreeMap<Pc, Totals>) -> impl Iterator<Item = Row> + 'a {
     let row = |pc, instruction: Result<Instruction, DecodeError>, totals| {
-        let text = instruction.map_or_else(|error| format!("<{error}>"), |instruction| instruction.to_string());
+        let mut text = String::with_capacity(64);
+        // Writing to a string cannot fail.
+        let _ = match instruction {
+            Ok(instruction) => write!(text, "{instruction}"),
+            Err(error) => write!(text, "<{error}>"),
+        };
         Row { pc, is_heading: false, text, totals, source: code.source(pc) }
     };
     let mut ran = totals.iter().map(|(&pc, &totals)| (pc, totals)).peekable();
@@ -63,23 +69,28 @@ fn heading(function: &Function<'_>) -> Row {
 /// Writes a listing with the columns of rocprofv3's `stats_*.csv`.
 pub fn write_csv(out: &mut impl Write, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
     writeln!(out, r#""CodeObj","Vaddr","Instruction","Hitcount","Latency","Stall","Idle","Source""#)?;
-    for Row { pc, text, totals: Totals { hits, latency, stall, idle }, source, .. } in rows {
-        let (text, source) = (Quoted(&text), Quoted(&source));
-        writeln!(out, "{},{},{text},{hits},{latency},{stall},{idle},{source}", pc.code_object, pc.address)?;
+    // Formatting each row by `write!` would take longer than decoding a few megabytes of trace.
+    let (mut line, mut digits) = (String::new(), itoa::Buffer::new());
+    for Row { pc, text, totals, source, .. } in rows {
+        line.clear();
+        for number in [pc.code_object, pc.address] {
+            line.extend([digits.format(number), ","]);
+        }
+        push_quoted(&mut line, &text);
+        for number in [totals.hits as Cycle, totals.latency, totals.stall, totals.idle] {
+            line.extend([",", digits.format(number)]);
+        }
+        line.push(',');
+        push_quoted(&mut line, &source);
+        line.push('\n');
+        out.write_all(line.as_bytes())?;
     }
     Ok(())
 }
 
-/// A CSV field that stays text: a spreadsheet would run one that starts like a formula.
-struct Quoted<'a>(&'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.0.starts_with(['=', '+', '-', '@', '\t', '\r']) { "\"'" } else { "\"" })?;
-        for (index, part) in self.0.split('"').enumerate() {
-            f.write_str(if index == 0 { "" } else { "\"\"" })?;
-            f.write_str(part)?;
-        }
-        f.write_str("\"")
-    }
+/// Adds a field that stays text: a spreadsheet would run one that starts like a formula.
+fn push_quoted(line: &mut String, text: &str) {
+    let opening = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "\"'" } else { "\"" };
+    let escaped = text.contains('"').then(|| text.replace('"', "\"\""));
+    line.extend([opening, escaped.as_deref().unwrap_or(text), "\""]);
 }

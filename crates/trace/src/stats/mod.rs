@@ -16,15 +16,17 @@ use crate::wave::{Entry, Pc};
 
 /// What one instruction cost, summed over the waves that ran it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// Stall and latency lie as in an entry, so that one vector instruction adds both.
+#[repr(C)]
 pub struct Totals {
-    /// How many times it ran.
-    pub hits: u64,
-    /// Its durations, which include its stalls.
-    pub latency: Cycle,
     /// Its stalls.
     pub stall: Cycle,
+    /// Its durations, which include its stalls.
+    pub latency: Cycle,
     /// The gaps between the instruction before and its first attempt to issue.
     pub idle: Cycle,
+    /// How many times it ran.
+    pub hits: u64,
 }
 
 impl Totals {

@@ -26,6 +26,7 @@ pub(super) type Fetched = Result<LineId, Pc>;
 
 /// What earlier matches of a line have shown, so that later ones take one look-up.
 #[derive(Clone, Copy, Default)]
+#[repr(align(16))]
 pub(super) struct Shortcut {
     /// The categories that have matched with no other effect. No line has more than two.
     categories: [Option<Category>; 2],

@@ -6,7 +6,7 @@
 use super::{Kind, Token, WaveFifo};
 use crate::{Cause, Cycle, Generation, Header, TraceError};
 
-pub(super) const BATCH: usize = 384;
+pub(super) const BATCH: usize = 512;
 
 /// The tokens of a trace, in order of time. Padding and the tokens that only pass time are left out; a TIMESTAMP comes
 /// through when it has a [realtime sample](Token::realtime) or [reports loss](Token::reports_loss).

@@ -5,7 +5,7 @@
 
 use super::read::BATCH;
 use super::{Bits, Field, Frame, Kind, Token, Tokens, misc};
-use crate::{Cycle, Generation};
+use crate::{Cycle, Generation, cpu};
 
 const GFX9: Generation = Generation::Gfx9;
 const MISC_TYPE: Bits = GFX9.bits(Kind::Misc, Field::Type);
@@ -22,35 +22,42 @@ const ONES: u64 = 0x0001_0001_0001_0001;
 struct Block {
     /// A bit for each lane that is more than a MISC that only passes time.
     busy: u64,
-    /// For each lane, the sum of the deltas that the lanes before it would have as MISCs, as a little-endian `u16`.
-    ticks_before: [[u8; 2]; LANES + 4],
+    /// For each lane, the cycles that the lanes before it would pass as MISCs, as a little-endian `u16`. They just fit.
+    cycles_before: [[u8; 2]; LANES + 4],
 }
 
 impl Block {
-    /// Works on four lanes at a time, in an ordinary word.
     #[inline(always)]
     fn new(window: &[u8; WINDOW]) -> Self {
-        let mut block = Self { busy: 0, ticks_before: [[0; 2]; LANES + 4] };
-        let mut ticks = 0;
-        let sums = block.ticks_before[1..].as_flattened_mut().as_chunks_mut().0;
-        for (index, (word, sums)) in window[..2 * LANES].as_chunks().0.iter().zip(sums).enumerate() {
-            let word = u64::from_le_bytes(*word);
-            // This product makes each lane the sum of the lanes up to it.
-            let running = (word >> MISC_DELTA.shift & (MISC_DELTA.max() * ONES)).wrapping_mul(ONES);
-            *sums = (running + ticks * ONES).to_le_bytes();
-            ticks += running >> 48;
-            // A prefix or a type other than 0 carries into bit 4 of its lane. This product gathers those bits.
-            let marks = (word | word >> MISC_TYPE.shift & (MISC_TYPE.max() * ONES)) & (0xf * ONES);
-            let busy = ((marks + 0xf * ONES) & (0x10 * ONES)).wrapping_mul(1 << 56 | 1 << 41 | 1 << 26 | 1 << 11) >> 60;
-            block.busy |= busy << (4 * index);
+        const NOT_ONLY_TIME: u16 = 0xf | MISC_TYPE.place(u64::MAX) as u16;
+        let lanes = window.as_chunks().0;
+        let busy: [u8; LANES] =
+            std::array::from_fn(|lane| (u16::from_le_bytes(lanes[lane]) & NOT_ONLY_TIME != 0).into());
+        // This product gathers bit 0 of each of 8 bytes.
+        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let busy = busy.as_chunks().0.iter().rfold(0, |mask, bytes| mask << 8 | gather(bytes));
+
+        // The running sums within each word of four lanes come first, so that no word waits for the one before.
+        let words = window.as_chunks().0;
+        let within: [u64; LANES / 4] = std::array::from_fn(|word| {
+            let deltas = u64::from_le_bytes(words[word]) >> MISC_DELTA.shift & (MISC_DELTA.max() * ONES);
+            let deltas = deltas * GFX9.tick() as u64;
+            let pairs = deltas + (deltas << 16);
+            pairs + (pairs << 32)
+        });
+        let (mut cycles_before, mut before) = ([[0; 2]; LANES + 4], 0);
+        for (sums, within) in cycles_before[1..].as_flattened_mut().as_chunks_mut().0.iter_mut().zip(within) {
+            *sums = (before + within).to_le_bytes();
+            before += (within >> 48) * ONES;
         }
-        block
+        Self { busy, cycles_before }
     }
 
-    /// The ticks that pass from lane `from` up to lane `to`, if all of those only pass time.
+    /// The cycles that pass from lane `from` up to lane `to`, if all of those only pass time.
     #[inline(always)]
-    fn ticks(&self, from: usize, to: usize) -> u64 {
-        (u16::from_le_bytes(self.ticks_before[to]) - u16::from_le_bytes(self.ticks_before[from])).into()
+    fn cycles(&self, from: usize, to: usize) -> Cycle {
+        let before = |lane: usize| Cycle::from(u16::from_le_bytes(self.cycles_before[lane]));
+        before(to) - before(from)
     }
 }
 
@@ -79,14 +86,19 @@ impl Tokens<'_> {
     pub(super) fn fill_gfx9(&mut self) {
         while self.filled + LANES < BATCH && !self.at_end() {
             let window = self.bytes[self.position / 8..].first_chunk();
-            if !window.is_some_and(|window| self.read_block(window)) {
+            if !window.is_some_and(|window| {
+                cpu::at_best(
+                    #[inline(always)]
+                    || self.read_block(window),
+                )
+            }) {
                 self.read_one_gfx9();
             }
         }
     }
 
     /// Reads a block, or says no and stops before a token that needs care.
-    #[inline(never)]
+    #[inline(always)]
     fn read_block(&mut self, window: &[u8; WINDOW]) -> bool {
         // Every kind but MISC has its delta in one place.
         const DELTA: Bits = GFX9.frame(0xf).delta;
@@ -108,7 +120,7 @@ impl Tokens<'_> {
                 quiet_end = lane;
                 break;
             };
-            clock += GFX9.tick() * (block.ticks(next, lane) + DELTA.of(word)) as Cycle;
+            clock += block.cycles(next, lane) + GFX9.tick() * DELTA.of(word) as Cycle;
             *place = Token {
                 time: clock,
                 position: start + 16 * lane,
@@ -120,7 +132,7 @@ impl Tokens<'_> {
             next = lane + usize::from(step.lanes);
         }
         self.filled = BATCH - places.len();
-        self.clock = clock + GFX9.tick() * block.ticks(next.min(quiet_end), quiet_end) as Cycle;
+        self.clock = clock + block.cycles(next.min(quiet_end), quiet_end);
         self.position = start + 16 * next.max(quiet_end);
         quiet_end == LANES
     }

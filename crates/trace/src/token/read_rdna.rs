@@ -2,24 +2,25 @@
 
 use super::read::{BATCH, window};
 use super::{Field, Kind, Token, Tokens};
-use crate::{Cycle, Generation};
+use crate::{Cycle, Generation, cpu};
 
 /// Where the clock stops. Only damage takes it this far (a year), and sums of a few times then cannot overflow.
 const END_OF_TIME: Cycle = 1 << 56;
 
 /// How to pass the token that starts with a given byte, if that needs nothing but this.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct Step {
     /// Keeps the token's own bits. 0 for a token that needs more care.
     mask: u64,
+    delta_mask: u64,
+    bias: Cycle,
+    kind: Kind,
     /// Bits to pass, `padding` included.
     length: u8,
     /// The bits of a NOP that comes first. Hardware puts one before most tokens, so the two are passed together.
     padding: u8,
     delta_shift: u8,
-    bias: u8,
-    delta_mask: u16,
-    kind: Kind,
     delivered: bool,
 }
 
@@ -56,8 +57,8 @@ const fn step(generation: Generation, first: u8) -> Step {
         length: padding + frame.length,
         padding,
         delta_shift: frame.delta.shift,
-        bias: frame.bias,
-        delta_mask: frame.delta.max() as u16,
+        bias: frame.bias as Cycle,
+        delta_mask: frame.delta.max(),
         kind: frame.kind,
         delivered: !matches!(frame.kind, Kind::Nop | Kind::Time),
     }
@@ -67,7 +68,10 @@ impl Tokens<'_> {
     pub(super) fn fill_rdna(&mut self) {
         loop {
             if !self.in_extension {
-                self.read_plain_rdna();
+                cpu::at_best(
+                    #[inline(always)]
+                    || self.read_plain_rdna(),
+                );
             }
             if self.filled == BATCH || self.at_end() {
                 return;
@@ -77,6 +81,7 @@ impl Tokens<'_> {
     }
 
     /// Reads up to a token that needs care, the last bytes of the trace or the end of the batch.
+    #[inline(always)]
     fn read_plain_rdna(&mut self) {
         let (bytes, generation) = (self.bytes, self.generation);
         let steps = &STEPS[generation as usize - Generation::Gfx10 as usize];
@@ -92,7 +97,7 @@ impl Tokens<'_> {
             }
             first = (word >> step.length) as u8;
             let low = word >> step.padding & step.mask;
-            clock += (low >> step.delta_shift & u64::from(step.delta_mask)) as Cycle + Cycle::from(step.bias);
+            clock += (low >> step.delta_shift & step.delta_mask) as Cycle + step.bias;
             let start = position + usize::from(step.padding);
             *place = Token { time: clock, position: start, low, high: 0, kind: step.kind, generation };
             filled += usize::from(step.delivered);

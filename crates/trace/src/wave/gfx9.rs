@@ -5,7 +5,7 @@ use super::gfx9_wave::Gfx9Wave;
 use super::output::{Occupants, Output, location};
 use super::{EventKind, Location, Occupancy, Pc, Queue, Realtime, Summary, register, userdata};
 use crate::token::{Bits, Field, Kind, Token, Tokens, misc};
-use crate::{Cause, Cycle, Generation, TraceError};
+use crate::{Cause, Generation, TraceError, cpu};
 
 const SIMDS: usize = 4;
 const SLOTS: usize = 10;
@@ -20,18 +20,21 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
     let mut engine = Engine {
         target_cu: output.summary.header.target_cu(),
         output,
-        waves: Default::default(),
+        waves: [const { None }; _],
         phase: 15,
         running: Occupants::default(),
         realtime: RealtimePackets::default(),
         counters: CounterLog::default(),
     };
     while let batch @ [_, ..] = tokens.next_batch() {
-        if let Err(fault) = engine.follow(batch) {
+        if let Err(fault) = cpu::at_best(
+            #[inline(always)]
+            || engine.follow(batch),
+        ) {
             engine.output.summary.fault = Some(fault);
             break;
         }
-        for wave in engine.waves.iter_mut().flatten().flatten().filter(|wave| wave.open.has_part()) {
+        for wave in engine.waves.iter_mut().flatten().filter(|wave| wave.open.has_part()) {
             let awaited = wave.first_pending().unwrap_or(usize::MAX);
             engine.output.wave_part(&mut wave.open, awaited);
         }
@@ -39,13 +42,14 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
     }
     engine.output.summary.still_running = engine.running.count();
     let counters = engine.counters.finish(engine.output.registers.counter_interval);
-    engine.output.finish(tokens.clock(), engine.waves.into_iter().flatten().flatten().map(|wave| wave.open), &counters)
+    engine.output.finish(tokens.clock(), engine.waves.into_iter().flatten().map(|wave| wave.open), &counters)
 }
 
 struct Engine<'a> {
     output: Output<'a>,
     target_cu: u8,
-    waves: [[Option<Box<Gfx9Wave>>; SLOTS]; SIMDS],
+    /// By [`index`].
+    waves: [Option<Box<Gfx9Wave>>; SIMDS * 16],
     /// See [`Gfx9Wave::inst`].
     phase: u8,
     running: Occupants,
@@ -54,7 +58,7 @@ struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    #[inline(never)]
+    #[inline(always)]
     fn follow(&mut self, tokens: &[Token]) -> Result<(), TraceError> {
         for token in tokens {
             let fault = |cause| TraceError { offset: token.offset(), cause };
@@ -69,35 +73,40 @@ impl Engine<'_> {
 
     #[inline(always)]
     fn issue(&mut self, token: &Token) {
-        let waves = &mut self.waves[const { bits(Kind::Issue, Field::Simd) }.of(token.low) as usize];
-        let mut statuses = const { bits(Kind::Issue, Field::Status) }.of(token.low);
+        let simd = const { bits(Kind::Issue, Field::Simd) }.of(token.low);
+        let mut statuses = const { bits(Kind::Issue, Field::Status) }.of(token.low) as u32;
         while statuses != 0 {
-            let shift = statuses.trailing_zeros() & !1;
-            let status = statuses >> shift & 3;
-            statuses ^= status << shift;
-            if let Some(Some(wave)) = waves.get_mut(shift as usize / 2) {
-                wave.status(status, token.time);
+            let slot = statuses.trailing_zeros() / 2;
+            let from_slot = statuses >> (2 * slot);
+            if let Some(wave) = &mut self.waves[index(simd, slot.into())] {
+                wave.status(from_slot & 3, token.time);
             }
+            if from_slot <= 3 {
+                return;
+            }
+            statuses &= !(3 << (2 * slot));
         }
     }
 
     #[inline(always)]
     fn inst(&mut self, token: &Token) -> Result<(), Cause> {
-        let simd = const { bits(Kind::Inst, Field::Simd) }.of(token.low) as u8;
-        let slot = const { bits(Kind::Inst, Field::Slot) }.of(token.low) as u8;
-        let code = const { bits(Kind::Inst, Field::Code) }.of(token.low) as u8;
-        match self.waves[usize::from(simd)].get_mut(usize::from(slot)) {
-            Some(Some(wave)) => wave.inst(code, token.time, &mut self.phase),
-            _ => self.adopt(Location { cu: self.target_cu, simd, slot }, token.time),
+        let simd = const { bits(Kind::Inst, Field::Simd) }.of(token.low);
+        let slot = const { bits(Kind::Inst, Field::Slot) }.of(token.low);
+        let code = const { bits(Kind::Inst, Field::Code) }.of(token.low) as usize;
+        match &mut self.waves[index(simd, slot)] {
+            Some(wave) => wave.inst(code, token.time, &mut self.phase),
+            None => self.adopt(token)?,
         }
+        Ok(())
     }
 
     /// Opens a wave whose start was lost, or came before the trace.
     #[cold]
     #[inline(never)]
-    fn adopt(&mut self, location: Location, time: Cycle) -> Result<(), Cause> {
+    fn adopt(&mut self, token: &Token) -> Result<(), Cause> {
+        let location = Location { cu: self.target_cu, ..location(token) };
         check_slot(location)?;
-        *self.place(location) = Some(Box::new(Gfx9Wave::new(self.output.open_wave(location, time, Pc::UNKNOWN))));
+        *self.place(location) = Some(Box::new(Gfx9Wave::new(self.output.open_wave(location, token.time, Pc::UNKNOWN))));
         Ok(())
     }
 
@@ -127,7 +136,7 @@ impl Engine<'_> {
     }
 
     fn place(&mut self, location: Location) -> &mut Option<Box<Gfx9Wave>> {
-        &mut self.waves[usize::from(location.simd)][usize::from(location.slot)]
+        &mut self.waves[index(location.simd.into(), location.slot.into())]
     }
 
     fn on_target(&self, token: &Token) -> bool {
@@ -192,7 +201,7 @@ impl Engine<'_> {
                 EventKind::PacketLoss
             }
             misc::SAVE_CONTEXT => {
-                self.waves.iter_mut().flatten().flatten().for_each(|wave| wave.expect_save());
+                self.waves.iter_mut().flatten().for_each(|wave| wave.expect_save());
                 EventKind::SaveContext
             }
             misc::STALL_BEGIN => EventKind::TraceStallBegin,
@@ -201,6 +210,12 @@ impl Engine<'_> {
         };
         self.output.event(kind, token);
     }
+}
+
+/// Where the wave of a slot is kept. There is a place for every value of the fields, so the hot loops check neither.
+#[inline(always)]
+fn index(simd: u64, slot: u64) -> usize {
+    (simd << 4 | slot) as usize % (SIMDS * 16)
 }
 
 fn check_slot(location: Location) -> Result<(), Cause> {

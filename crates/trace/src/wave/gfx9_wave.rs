@@ -3,28 +3,32 @@
 //! An instruction appears first as a status in an ISSUE token. Unless it needs no unit, an INST with its type follows,
 //! after a lag that depends on the unit and on the SIMD's place in the round of 4 cycles.
 
+use std::hint::cold_path;
+
 use super::anchors::OpenAnchors;
 use super::output::OpenWave;
 use super::ring::Ring;
-use super::{Category, Entry, Pc, State};
-use crate::{Cause, Cycle};
+use super::{Category, Entry, Pc, State, Wave};
+use crate::Cycle;
 
 /// The cycles in which each SIMD gets one turn. No instruction takes less.
 const ROUND: Cycle = 4;
+/// An INST comes within a few instructions of its ISSUE. In a damaged trace, one that is further behind is given up.
+const LONGEST_LAG: usize = 256;
 /// The most anchors that are thought to point at one entry.
 const MOST_ALIKE: usize = 256;
 
 const NO_ENTRY: usize = usize::MAX;
 
 const TYPES: usize = 32;
-const PC_WRITE: u8 = 7;
-const TRAP: u8 = 29;
+const PC_WRITE: usize = 7;
+const TRAP: usize = 29;
 /// The types that the XNACK replay types, from [`FIRST_REPLAY`] on, each retry.
-const REPLAYED: [u8; 6] = [0, 16, 2, 3, 4, 14];
-const FIRST_REPLAY: u8 = 19;
+const REPLAYED: [usize; 6] = [0, 16, 2, 3, 4, 14];
+const FIRST_REPLAY: usize = 19;
 
 /// The category of an INST type and the lag of its token. Replays, exports and halts are no instructions.
-const fn describe(code: u8) -> Option<(Category, u8)> {
+const fn describe(code: usize) -> Option<(Category, u8)> {
     Some(match code {
         0 | 16 => (Category::Smem, 5),
         1 | 17 => (Category::Salu, 5),
@@ -45,7 +49,7 @@ const DESCRIPTIONS: [Option<(Category, u8)>; TYPES] = {
     let mut table = [None; TYPES];
     let mut code = 0;
     while code < TYPES {
-        table[code] = describe(code as u8);
+        table[code] = describe(code);
         code += 1;
     }
     table
@@ -64,8 +68,8 @@ pub(super) struct Gfx9Wave {
     pub open: OpenWave,
     anchors: OpenAnchors,
     mode: Mode,
-    /// The entries that await their INST, counted from the wave's first.
-    pending: Ring<usize>,
+    /// No entry before this one awaits its INST. Counted from the wave's first.
+    resolved: usize,
     /// When the wave was stalled, until an instruction takes those stalls as its own.
     stalls: Ring<Cycle>,
     /// The latest entry of each type, which a replay may lengthen, or [`NO_ENTRY`].
@@ -74,8 +78,8 @@ pub(super) struct Gfx9Wave {
 
 impl Gfx9Wave {
     pub fn new(open: OpenWave) -> Self {
-        let (pending, stalls) = (Ring::new(), Ring::new());
-        Self { open, anchors: OpenAnchors::default(), mode: Mode::Normal, pending, stalls, latest: [NO_ENTRY; TYPES] }
+        let (anchors, latest) = (OpenAnchors::default(), [NO_ENTRY; TYPES]);
+        Self { open, anchors, mode: Mode::Normal, resolved: 0, stalls: Ring::new(), latest }
     }
 
     pub fn is_normal(&self) -> bool {
@@ -83,79 +87,94 @@ impl Gfx9Wave {
     }
 
     /// The index in `entries` of the first that awaits its INST.
-    pub fn first_pending(&self) -> Option<usize> {
-        self.pending.front().map(|index| index.saturating_sub(self.open.wave.entries_taken))
+    #[inline(always)]
+    pub fn first_pending(&mut self) -> Option<usize> {
+        let Wave { entries, entries_taken, .. } = &self.open.wave;
+        let index = self.resolved.wrapping_sub(*entries_taken);
+        if entries.get(index).is_some_and(|entry| entry.category == Category::Unresolved)
+            && entries.len() - index <= LONGEST_LAG
+        {
+            return Some(index);
+        }
+        self.seek_pending()
+    }
+
+    #[cold]
+    fn seek_pending(&mut self) -> Option<usize> {
+        let Wave { entries, entries_taken, .. } = &self.open.wave;
+        let from = self.resolved.saturating_sub(*entries_taken).max(entries.len().saturating_sub(LONGEST_LAG));
+        let index = (from..entries.len()).find(|&index| entries[index].category == Category::Unresolved);
+        self.resolved = entries_taken + index.unwrap_or(entries.len());
+        index
     }
 
     /// The wave's status in an ISSUE token, which is 1, 2 or 3.
     #[inline(always)]
-    pub fn status(&mut self, status: u64, time: Cycle) {
+    pub fn status(&mut self, status: u32, time: Cycle) {
         if !self.is_normal() {
+            cold_path();
             return;
         }
         let OpenWave { wave, timeline, .. } = &mut self.open;
-        match status {
-            1 => {
-                self.stalls.push(time);
-                timeline.enter(State::Stall, time);
-            }
-            2 => {
-                self.pending.push(wave.entry_count());
-                wave.entries.push(Entry { time, stall: 0, duration: 0, category: Category::Unresolved });
-                timeline.enter(State::Exec, time);
-            }
-            _ => {
-                // An immediate is reported when it finishes. It began when the instruction before was done.
-                let last = wave.entries.last_mut().filter(|last| last.category != Category::Unresolved);
-                let start = last.map_or(time, |last| trim(last, time).min(time));
-                let duration = time + ROUND - start;
-                wave.entries.push(Entry { time: start, stall: duration, duration, category: Category::Immed });
-                timeline.enter(State::Exec, start);
-                timeline.append(State::Wait, duration);
-                timeline.mark = time + ROUND;
-            }
+        if status == 2 {
+            wave.entries.push(Entry { time, stall: 0, duration: 0, category: Category::Unresolved });
+            timeline.record(State::Exec, time);
+        } else if status == 1 {
+            self.stalls.push(time);
+            timeline.record(State::Stall, time);
+        } else {
+            // An immediate is reported when it finishes. It began when the instruction before was done.
+            let last = wave.entries.last_mut().filter(|last| last.category != Category::Unresolved);
+            let start = last.map_or(time, |last| trim(last, time).min(time));
+            let duration = time + ROUND - start;
+            self.resolved += usize::from(self.resolved == wave.entry_count());
+            wave.entries.push(Entry { time: start, stall: duration, duration, category: Category::Immed });
+            timeline.record(State::Exec, start);
+            timeline.append(State::Wait, duration);
+            timeline.mark = time + ROUND;
         }
     }
 
     /// An INST token. `phase` estimates where SIMD 0 comes in the round, and all waves of the trace refine it.
     #[inline(always)]
-    pub fn inst(&mut self, code: u8, time: Cycle, phase: &mut u8) -> Result<(), Cause> {
+    pub fn inst(&mut self, code: usize, time: Cycle, phase: &mut u8) {
         if !self.is_normal() {
+            cold_path();
             if self.mode == Mode::Returning && code == PC_WRITE {
                 self.return_from_trap(time);
             }
-            return Ok(());
+            return;
         }
-        let Some(number) = self.pending.pop_if(|_| true) else { return Ok(()) };
+        let Some(index) = self.first_pending() else { return };
         let wave = &mut self.open.wave;
-        let index = number.wrapping_sub(wave.entries_taken);
-        let issued = wave.entries.get(index).ok_or(Cause::NeverIssued)?.time;
+        let entries = &mut wave.entries[..];
+        let issued = entries[index].time;
 
         // An overlap means that too little lag was taken off.
-        if wave.entries.len() >= 2 && issued < wave.entries[wave.entries.len() - 2].end() {
-            std::hint::cold_path();
+        if entries.len() >= 2 && issued < entries[entries.len() - 2].end() {
+            cold_path();
             *phase = phase.wrapping_add(1);
         }
-        let previous_end = wave.entries.get_mut(index.wrapping_sub(1)).map_or(0, |previous| trim(previous, issued));
-        let Some((category, lag)) = DESCRIPTIONS[usize::from(code) % TYPES] else {
+        let previous_end = if index > 0 { trim(&mut entries[index - 1], issued) } else { 0 };
+        let Some((category, lag)) = DESCRIPTIONS[code % TYPES] else {
             self.discard(index, code, time);
-            return Ok(());
+            return;
         };
-        let rounds_of_lag = Cycle::from((phase.wrapping_add(wave.location.simd) % 4 + lag) / 4);
-        let duration = ROUND + (time - issued - ROUND * rounds_of_lag).max(0);
+        let whole_rounds_of_lag = Cycle::from((phase.wrapping_add(wave.location.simd) % 4 + lag) / 4 * 4);
+        let duration = ROUND + (time - issued - whole_rounds_of_lag).max(0);
 
-        let entry = &mut wave.entries[index];
+        let entry = &mut entries[index];
         (entry.category, entry.duration) = (category, duration);
         while let Some(stall) = self.stalls.pop_if(|stall| *stall < issued) {
             entry.time = stall.max(previous_end);
             entry.stall = (issued - entry.time).max(0);
             entry.duration = (issued + duration - entry.time).max(ROUND);
         }
-        self.latest[usize::from(code) % TYPES] = number;
+        self.latest[code % TYPES] = self.resolved;
+        self.resolved += 1;
         if code == PC_WRITE || code == TRAP {
-            self.leave_path(code, number);
+            self.leave_path(code);
         }
-        Ok(())
     }
 
     /// An INST_PC.
@@ -196,9 +215,9 @@ impl Gfx9Wave {
 
     /// An indirect jump, or a trap.
     #[cold]
-    fn leave_path(&mut self, code: u8, entry: usize) {
+    fn leave_path(&mut self, code: usize) {
         if code == PC_WRITE {
-            return self.anchors.open(&mut self.open.wave, entry + 1);
+            return self.anchors.open(&mut self.open.wave, self.resolved);
         }
         self.mode = Mode::Returning;
         // The trap took the place of the instruction that a jump had gone to.
@@ -219,12 +238,12 @@ impl Gfx9Wave {
     }
 
     /// Removes an entry that turned out to be no instruction. A replay's time goes to the instruction that it retries.
+    /// Later entries keep their INSTs; in AMD's decoder they slip by one.
     #[cold]
-    fn discard(&mut self, index: usize, code: u8, time: Cycle) {
+    fn discard(&mut self, index: usize, code: usize, time: Cycle) {
         let wave = &mut self.open.wave;
-        let retried = REPLAYED.get(usize::from(code.wrapping_sub(FIRST_REPLAY)));
-        let first_try =
-            retried.map_or(NO_ENTRY, |&code| std::mem::replace(&mut self.latest[usize::from(code)], NO_ENTRY));
+        let retried = REPLAYED.get(code.wrapping_sub(FIRST_REPLAY));
+        let first_try = retried.map_or(NO_ENTRY, |&code| std::mem::replace(&mut self.latest[code], NO_ENTRY));
         let first_try = first_try.checked_sub(wave.entries_taken).filter(|&first| first < index.saturating_sub(1));
         if let Some(entry) = first_try.map(|first| &mut wave.entries[first]) {
             let longer = (time + ROUND - entry.end()).max(0);

@@ -125,6 +125,7 @@ impl<'a> Engine<'a> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn follow_other(&mut self, token: &Token) {
         let time = token.time;

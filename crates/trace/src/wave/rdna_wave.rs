@@ -1,5 +1,7 @@
 //! One wave, from gfx10 on: how its tokens become entries and a timeline.
 
+use std::hint::select_unpredictable;
+
 use super::anchors::OpenAnchors;
 use super::output::OpenWave;
 use super::{Category, Entry, Operation, Pc, State};
@@ -8,6 +10,9 @@ use crate::{Cycle, Generation};
 pub(super) struct RdnaWave {
     pub open: OpenWave,
     anchors: OpenAnchors,
+    /// The wave just runs: it is not stalled, nothing below applies and it keeps no timeline. An instruction then only
+    /// adds an entry. The mark may lag behind, since the next WAVE_READY will take it further anyway.
+    is_plain: bool,
     /// The trap handler's instructions are traced too, but are no part of the wave.
     in_trap: bool,
     /// gfx10 and gfx11 mark the arrival at a barrier, so only the wave's next token tells how long it waited.
@@ -25,6 +30,7 @@ impl RdnaWave {
         Self {
             open,
             anchors: OpenAnchors::default(),
+            is_plain: false,
             in_trap: false,
             at_barrier: false,
             scale_loaded: false,
@@ -36,43 +42,75 @@ impl RdnaWave {
     /// A VALU_INST.
     #[inline(always)]
     pub fn valu(&mut self, time: Cycle) {
-        self.leave_barrier(time);
-        if !self.in_trap {
-            self.issue(Category::Valu, 1, time);
+        if self.is_plain {
+            return self.open.wave.entries.push(Entry { time, stall: 0, duration: 1, category: Category::Valu });
+        }
+        self.with_care(move |wave| {
+            wave.leave_barrier(time);
+            if !wave.in_trap {
+                wave.issue(Category::Valu, 1, time);
+            }
+        });
+    }
+
+    /// An INST.
+    #[inline(always)]
+    pub fn inst(&mut self, operation: Operation, time: Cycle) {
+        let wave = &mut self.open.wave;
+        if self.is_plain
+            && let Operation::Issue(category, cycles) = operation
+        {
+            wave.end = time;
+            wave.entries.push(Entry { time, stall: 0, duration: cycles.into(), category });
+        } else if self.is_plain && matches!(operation, Operation::Nothing) {
+            wave.end = time;
+        } else {
+            self.with_care(move |wave| wave.any_inst(operation, time));
         }
     }
 
     /// An IMM_ONE, or a bit of an IMMEDIATE.
     #[inline(always)]
     pub fn immediate(&mut self, time: Cycle) {
-        self.leave_barrier(time);
-        if !self.in_trap {
-            self.wait(time);
+        if self.is_plain {
+            self.add_wait(time);
+            self.open.timeline.mark = self.open.timeline.mark.max(time + 1);
+            return;
         }
+        self.with_care(move |wave| {
+            wave.leave_barrier(time);
+            if !wave.in_trap {
+                wave.wait(time);
+            }
+        });
     }
 
     /// A bit of a WAVE_READY.
-    #[inline(always)]
+    #[inline]
     pub fn ready(&mut self, time: Cycle) {
+        self.is_plain = false;
         self.leave_barrier(time - 1);
         if time > self.deaf_until {
             self.open.timeline.enter(State::Stall, time);
         }
     }
 
-    /// An INST.
-    #[inline(always)]
-    pub fn inst(&mut self, operation: Operation, time: Cycle) {
-        match operation {
-            _ if self.in_trap || self.at_barrier || self.scale_loaded => self.unusual_inst(operation, time),
-            Operation::Issue(category, cycles) => self.issue_inst(category, cycles.into(), time),
-            Operation::Nothing => self.open.wave.end = time,
-            _ => self.unusual_inst(operation, time),
-        }
+    /// Follows an instruction by all the rules, and sees whether the next can do without.
+    #[cold]
+    #[inline(never)]
+    fn with_care(&mut self, instruction: impl FnOnce(&mut Self)) {
+        instruction(self);
+        let OpenWave { wave, timeline, .. } = &self.open;
+        let is_running = timeline.state == State::Exec && timeline.mark > wave.begin;
+        self.is_plain = is_running
+            && !(timeline.keep
+                || self.in_trap
+                || self.at_barrier
+                || self.scale_loaded
+                || self.deaf_until == Cycle::MAX);
     }
 
-    #[cold]
-    fn unusual_inst(&mut self, operation: Operation, time: Cycle) {
+    fn any_inst(&mut self, operation: Operation, time: Cycle) {
         let mut extra = 0;
         if !matches!(operation, Operation::Replay | Operation::LoadScale) {
             extra = Cycle::from(std::mem::take(&mut self.scale_loaded));
@@ -114,7 +152,7 @@ impl RdnaWave {
 
     /// The shader engine is about to save its waves, which happens in the trap handler.
     pub fn expect_save(&mut self) {
-        self.in_trap = true;
+        self.enter_trap();
     }
 
     pub fn save(&mut self, time: Cycle) {
@@ -124,12 +162,13 @@ impl RdnaWave {
 
     pub fn restore(&mut self, time: Cycle) {
         self.open.wave.contexts = self.open.wave.contexts.saturating_add(1);
-        self.in_trap = true;
+        self.enter_trap();
         self.stretch_context(time);
     }
 
     /// A WAVE_END.
     pub fn end(&mut self, time: Cycle) {
+        self.is_plain = false;
         self.open.timeline.enter(State::Empty, time);
         let wave = &mut self.open.wave;
         (wave.end, wave.ended) = (time, true);
@@ -152,21 +191,26 @@ impl RdnaWave {
     #[inline(always)]
     fn issue(&mut self, category: Category, cycles: Cycle, time: Cycle) -> Cycle {
         let timeline = &mut self.open.timeline;
-        let start = std::hint::select_unpredictable(timeline.state == State::Stall, timeline.mark.min(time), time);
+        let start = if timeline.state == State::Stall { timeline.mark.min(time) } else { time };
         let stall = time - start;
         timeline.enter(State::Exec, time);
         self.open.wave.entries.push(Entry { time: start, stall, duration: stall + cycles, category });
         stall
     }
 
-    /// Adds an instruction that finished waiting at `time`. It began to when the one before was done.
-    #[inline(always)]
     fn wait(&mut self, time: Cycle) {
-        let entries = &mut self.open.wave.entries;
-        let start = entries.last().map_or(time, |last| last.end().min(time));
-        entries.push(Entry { time: start, stall: time - start, duration: time - start + 1, category: Category::Immed });
+        let start = self.add_wait(time);
         self.open.timeline.enter(State::Wait, start);
         self.open.timeline.enter(State::Exec, time + 1);
+    }
+
+    /// Adds an instruction that finished waiting at `time`, and returns when it began to: when the one before was done.
+    #[inline(always)]
+    fn add_wait(&mut self, time: Cycle) -> Cycle {
+        let entries = &mut self.open.wave.entries;
+        let start = entries.last().map_or(time, |last| select_unpredictable(last.end() < time, last.end(), time));
+        entries.push(Entry { time: start, stall: time - start, duration: time - start + 1, category: Category::Immed });
+        start
     }
 
     #[inline(always)]
@@ -186,9 +230,13 @@ impl RdnaWave {
         }
     }
 
+    fn enter_trap(&mut self) {
+        (self.in_trap, self.is_plain) = (true, false);
+    }
+
     fn add_context(&mut self, time: Cycle) {
         self.open.wave.entries.push(Entry { time, stall: 0, duration: 1, category: Category::Context });
-        self.in_trap = true;
+        self.enter_trap();
     }
 
     fn stretch_context(&mut self, time: Cycle) {

@@ -88,6 +88,7 @@ pub enum Category {
 ///
 /// The times are exact. AMD's C structure keeps 24 bits of the stall and 32 of the duration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Entry {
     /// The first attempt to issue it.
     pub time: Cycle,

@@ -8,7 +8,7 @@ pub(super) struct Timeline {
     pub state: State,
     pub mark: Cycle,
     /// Whether the segments are wanted, and not only the state and the mark.
-    keep: bool,
+    pub keep: bool,
     segments: Vec<Segment>,
 }
 
@@ -25,6 +25,14 @@ impl Timeline {
         }
         self.mark = self.mark.max(time);
         self.state = state;
+    }
+
+    /// [`Timeline::enter`], for a caller that has no other use for the state and the mark than the segments.
+    #[inline(always)]
+    pub fn record(&mut self, state: State, time: Cycle) {
+        if self.keep {
+            self.enter(state, time);
+        }
     }
 
     /// Out of line, so that the loops that keep no segments stay small.
