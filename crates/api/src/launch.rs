@@ -115,12 +115,16 @@ impl Launch {
 fn check_size(kernel: &Kernel, shape: &Shape) -> Result<(), Error> {
     let limit = kernel.module().gpu.properties().max_workgroup_size;
     let size = volume(shape.workgroup_size);
+    // There the workgroup's y and z share one 32-bit register.
+    let has_short_ids = kernel.module().gpu.0.device.config().target.processor.capabilities().architected_sgprs;
     let cause = if !(1..=limit.into()).contains(&size) {
         format!("a workgroup has 1 to {limit} work-items")
     } else if shape.grid_size.contains(&0) {
         "the grid is empty".to_owned()
     } else if shape.grid_size.iter().any(|&size| size > u32::MAX.into()) {
         format!("a grid has at most {} work-items in each dimension", u32::MAX)
+    } else if has_short_ids && shape.workgroups()[1..].iter().any(|&count| count > 1 << 16) {
+        "this GPU has at most 65536 workgroups in y and in z".to_owned()
     } else if shape.workgroup_count() == u64::MAX {
         "there are too many workgroups to count".to_owned()
     } else {

@@ -50,7 +50,7 @@ cases! {
 }
 
 // These also make calls that are refused.
-cases!(drop; functions_by_name last_error capture_rules built_graph cooperative);
+cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative);
 
 cases!(has_one_line_for_each_refusal; bad_launches bad_pointers bad_handles);
 

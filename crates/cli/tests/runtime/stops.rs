@@ -29,7 +29,8 @@ fn finding(gpu: &str, flags: &[&str], name: &str) -> (Finding, String) {
     let mut command = wavetank_run(gpu);
     let outcome = Outcome::of(command.args(flags).arg("--findings").arg(file.path()).arg(cases()).arg(name));
     let outcome = outcome.expect_status(66);
-    let [finding] = serde_json::from_reader::<_, Report>(file).unwrap().findings.try_into().unwrap();
+    let [finding] =
+        serde_json::from_slice::<Report>(&std::fs::read(&file).unwrap()).unwrap().findings.try_into().unwrap();
     assert_eq!(finding.severity, Severity::Error);
     assert_eq!(outcome.stderr, format!("wavetank: error: {finding}\n"));
     (finding, outcome.stdout)

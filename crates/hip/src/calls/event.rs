@@ -24,7 +24,8 @@ export!(
     }
 
     fn hipEventDestroy(event: Handle) {
-        EVENTS.remove(event).map(drop)
+        require!(event != Handle::NULL, InvalidHandle, "the event is null");
+        EVENTS.remove(event).map(drop).map_err(|error| error.recode(Status::InvalidHandle, Status::ContextIsDestroyed))
     }
 
     #[per_thread(hipEventRecord_spt)]

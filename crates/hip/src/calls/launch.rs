@@ -11,7 +11,7 @@ use crate::pointer::{In, Out};
 use crate::runtime::command::Command;
 use crate::runtime::device::gpu;
 use crate::runtime::event::EVENTS;
-use crate::runtime::launch::{Arguments, KernelCall, shape};
+use crate::runtime::launch::{Arguments, KernelCall, MAX_GRID, shape};
 use crate::runtime::stream::Stream;
 
 /// What stands between `<<<` and `>>>`.
@@ -95,7 +95,7 @@ export!(
         each: In<In<u8>>,
         extra: In<usize>,
     ) {
-        let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], lds as usize);
+        let shape = shape(within_limits([grid_x, grid_y, grid_z])?, [block_x, block_y, block_z], lds as usize);
         launch(function, shape, Arguments { each, extra }, stream, UNTIMED).map_err(as_module_error)
     }
 
@@ -145,13 +145,18 @@ export!(
 );
 
 fn launch(function: Handle, shape: Shape, arguments: Arguments, stream: Handle, timing: Timing) -> Result {
-    let stream =
-        Stream::find(stream).map_err(|error| error.recode(Status::ContextIsDestroyed, Status::InvalidValue))?;
+    let stream = Stream::find_or(stream, Status::InvalidValue)?;
     let [start, stop] = timing.map(|event| (event != Handle::NULL).then(|| EVENTS.get(event)).transpose());
     let (start, stop, call) = (start?, stop?, KernelCall::new(function, shape, arguments)?);
     start.map_or(Ok(()), |event| event.record(stream))?;
     stream.submit(Command::Kernel(call))?;
     stop.map_or(Ok(()), |event| event.record(stream))
+}
+
+fn within_limits(grid: [u32; 3]) -> Result<[u32; 3]> {
+    let fits = grid.into_iter().zip(MAX_GRID).all(|(size, limit)| size <= limit);
+    require!(fits, InvalidValue, "a grid of {grid:?} blocks is beyond the device's limit of {MAX_GRID:?}");
+    Ok(grid)
 }
 
 /// The module calls have their own codes for a bad function and a bad size.

@@ -1,6 +1,6 @@
 //! Allocation in stream order, and its pools. Memory is never held back for reuse, so a pool is only its settings.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use wavetank_api::MemoryKind;
 
@@ -24,7 +24,7 @@ const NEW_POOL: Pool = Pool { reuse: [1; 3], release_threshold: 0 };
 
 static POOLS: Table<Pool> = Table::new("memory pool", Status::InvalidValue);
 static DEFAULT: LazyLock<Handle> = LazyLock::new(|| POOLS.add(NEW_POOL));
-static CURRENT: std::sync::Mutex<Option<Handle>> = std::sync::Mutex::new(None);
+static CURRENT: Mutex<Option<Handle>> = Mutex::new(None);
 
 export!(
     fn hipMallocAsync(pointer: Out<usize>, size: usize, stream: Handle) {
@@ -36,7 +36,7 @@ export!(
     }
 
     fn hipFreeAsync(address: usize, stream: Handle) {
-        let stream = find_stream(stream)?;
+        let stream = Stream::find_or(stream, Status::InvalidHandle)?;
         stream.submit(Command::Free(Arc::new(memory::take(address, &[MemoryKind::Device])?))).map(drop)
     }
 
@@ -90,12 +90,8 @@ fn switch(pool: &mut Pool, attribute: u32) -> Result<&mut i32> {
     pool.reuse.get_mut(index).ok_or_else(|| error!(InvalidValue, "{attribute} is not a hipMemPoolAttr"))
 }
 
-fn find_stream(stream: Handle) -> Result<Stream> {
-    Stream::find(stream).map_err(|error| error.recode(Status::ContextIsDestroyed, Status::InvalidHandle))
-}
-
 fn allocate(pointer: Out<usize>, size: usize, stream: Handle) -> Result {
     pointer.set(0)?;
-    find_stream(stream)?.submit(Command::Allocate)?;
+    Stream::find_or(stream, Status::InvalidHandle)?.submit(Command::Allocate)?;
     pointer.set(memory::allocate(size, MemoryKind::Device, 0)?)
 }

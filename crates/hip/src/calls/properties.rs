@@ -6,11 +6,13 @@ use crate::abi::*;
 use crate::error::Result;
 use crate::pointer::{In, Out};
 use crate::runtime::device::{check_ordinal, gpu};
+use crate::runtime::launch::MAX_GRID;
 use crate::runtime::transfer::MAX_PITCH;
 
 const PCI_BUS_ID: &str = "0000:01:00.0";
-/// The bits of `hipDeviceArch_t`: from `hasGlobalInt32Atomics` to `hasSyncThreadsExt`, and `has3dGrid`.
-const ARCH_FEATURES: u32 = 0b0_1011_1111_1111_1111;
+/// The bits of `hipDeviceArch_t`: from `hasGlobalInt32Atomics` to `hasWarpShuffle`, `hasThreadFenceSystem` and `has3dGrid`.
+/// They match the headers' `__HIP_ARCH_HAS_*` macros.
+const ARCH_FEATURES: u32 = 0b0_1001_0111_1111_1111;
 
 fn name() -> String {
     format!("wavetank {}", gpu().properties().target)
@@ -37,7 +39,7 @@ fn properties(ordinal: i32) -> Result<DeviceProp> {
         warpSize: gpu.wave_size as i32,
         maxThreadsPerBlock: workgroup,
         maxThreadsDim: [workgroup; 3],
-        maxGridSize: [i32::MAX, 1 << 16, 1 << 16],
+        maxGridSize: MAX_GRID.map(|size| size as i32),
         maxThreadsPerMultiProcessor: gpu.work_items_per_compute_unit as i32,
         maxBlocksPerMultiProcessor: (gpu.work_items_per_compute_unit / gpu.wave_size) as i32,
         regsPerBlock: gpu.registers_per_compute_unit as i32,

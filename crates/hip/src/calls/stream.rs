@@ -55,7 +55,7 @@ export!(
     fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: u32) {
         let event = EVENTS.get(event)?;
         require!(flags == 0, InvalidValue, "the flags must be 0");
-        event.hold_up(Stream::find(stream)?)
+        event.hold_up(Stream::find_or(stream, Status::InvalidHandle)?)
     }
 
     #[per_thread(hipStreamGetFlags_spt)]

@@ -13,6 +13,9 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::pointer::In;
 
+/// The device's `maxGridSize`. ROCm holds the module calls to it, and others only to what the hardware can count.
+pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 1 << 16, 1 << 16];
+
 /// The two ways to pass a kernel's arguments, of which a call uses one.
 #[derive(Clone, Copy)]
 pub struct Arguments {

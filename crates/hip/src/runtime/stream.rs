@@ -6,7 +6,7 @@ use super::command::Command;
 use super::scheduler::{self, Job, Order, Point};
 use super::{capture, device};
 use crate::abi::{Status, hipStreamNonBlocking};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::handle::{Handle, Table};
 
 const LEGACY: Handle = Handle(1);
@@ -45,6 +45,11 @@ impl Stream {
             _ => (handle, STREAMS.get(handle)?),
         };
         Ok(Self { id, flags, priority })
+    }
+
+    /// For the calls that have their own code for a stream that does not exist.
+    pub fn find_or(handle: Handle, status: Status) -> Result<Self> {
+        Self::find(handle).map_err(|error| Error { status, ..error })
     }
 
     /// Destroys a stream once its work is done.

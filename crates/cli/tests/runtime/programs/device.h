@@ -10,6 +10,7 @@ CASE(properties) {
   EQUAL(properties.major, atoi(arguments[0] + 3) / 100);
   EQUAL(properties.minor, atoi(arguments[0] + 3) / 10 % 10);
   CHECK(properties.arch.hasWarpBallot && properties.arch.hasWarpVote && properties.arch.hasWarpShuffle);
+  CHECK(!properties.arch.hasFunnelShift && properties.arch.hasThreadFenceSystem && !properties.arch.hasSyncThreadsExt);
   CHECK(properties.arch.has3dGrid && !properties.arch.hasSurfaceFuncs && !properties.arch.hasDynamicParallelism);
   EQUAL(properties.sharedMemPerBlock, 65536);
   EQUAL(properties.maxThreadsPerMultiProcessor, 2048);
@@ -54,6 +55,18 @@ CASE(last_error) {
   OK(hipGetLastError());
   EQUAL(strcmp(hipGetErrorName(hipErrorNotReady), "hipErrorNotReady"), 0);
   EQUAL(strcmp(hipGetErrorString(hipErrorInvalidValue), "invalid argument"), 0);
+}
+
+// Arguments: the target.
+CASE(tall_grid) {
+  int* number = on_device();
+  hipFunction_t function;
+  OK(hipGetFuncBySymbol(&function, (void*)report_wave_size));
+  void* each[] = {&number};
+  EQUAL(hipModuleLaunchKernel(function, 1, 65537, 1, 1, 1, 1, 0, 0, each, nullptr), hipErrorInvalidValue);
+  bool fits = atoi(arguments[0] + 3) < 1200;
+  EQUAL(hipLaunchKernel((void*)report_wave_size, dim3(1, 65537), 1, each),
+        fits ? hipSuccess : hipErrorInvalidConfiguration);
 }
 
 struct Mixed {
