@@ -91,7 +91,7 @@ pub fn run(_: Args) -> Result<ExitCode> {
         writeln!(out, "  {target:<9}{name:<20}{first:<22}{second}")?;
     }
 
-    writeln!(out, "\nA kernel that writes one element too many, which a real card would let pass:\n")?;
+    writeln!(out, "\nA kernel that writes one element too many is stopped at its source line:\n")?;
     for line in overrun(&cards[0])?.lines() {
         writeln!(out, "  {line}")?;
     }
@@ -101,8 +101,9 @@ pub fn run(_: Args) -> Result<ExitCode> {
 
 /// What wavetank says of the kernel with the bug.
 fn overrun(card: &Card) -> Result<String> {
-    const COUNT: u32 = 1000;
-    let shape = Shape::new([COUNT.div_ceil(64), 1, 1], [64, 1, 1]);
+    // A whole page, since the emulator, like a card, lets an overrun pass until the page ends.
+    const COUNT: u32 = 1024;
+    let shape = Shape::new([COUNT / 64 + 1, 1, 1], [64, 1, 1]);
     match card.run("fill", shape, COUNT as usize, &[&COUNT.to_le_bytes()]) {
         Ok(_) => bail!("the kernel's write out of bounds went unnoticed"),
         Err(error) if matches!(error.downcast_ref(), Some(Stop::Fault(_))) => Ok(error.to_string()),
