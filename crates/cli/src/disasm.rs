@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use wavetank_isa::{Decoder, Field, Instruction, Surroundings, Target, WaveSize};
+use wavetank_isa::{Decoder, Field, Instruction, Processor, Surroundings, Target, WaveSize};
 use wavetank_object::{CodeObject, Section, Symbol, SymbolKind, demangle, demangle_without_parameters};
 
 use crate::input;
@@ -32,12 +32,17 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let objects = input::code_objects(&args.object, args.gpu)?;
+    let lacking = |processor: &Processor| args.wave_size.is_some_and(|size| !processor.supports(size));
+    if let Some((processor, size)) =
+        objects.iter().map(|object| object.target().processor).find(lacking).zip(args.wave_size)
+    {
+        bail!("{processor} has no waves of {} lanes", size.lanes());
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     let mut found = false;
     for object in &objects {
         let processor = object.target().processor;
         let wave_size = args.wave_size.unwrap_or(processor.default_wave_size());
-        ensure!(processor.supports(wave_size), "{processor} has no waves of {} lanes", wave_size.lanes());
         for section in object.text_sections() {
             let listing = Listing::new(object, section, Decoder::new(processor, wave_size));
             let ranges = listing.ranges(args.kernel.as_deref());
@@ -135,6 +140,7 @@ impl<'a> Listing<'a> {
                 }
                 // One word at a time, like LLVM: what is no instruction says nothing of where the next one starts.
                 Err(_) => {
+                    vgpr_msb = 0;
                     let bytes = &rest[..rest.len().min(4)];
                     match bytes.first_chunk().map(|word| u32::from_le_bytes(*word)) {
                         Some(word) => self.print_line(out, offset, format!(".long {word:#010x}"), &[word], "")?,
@@ -192,7 +198,7 @@ impl<'a> Listing<'a> {
 fn vgpr_msb_after(instruction: &Instruction, before: u8) -> u8 {
     match instruction.mnemonic() {
         "s_set_vgpr_msb" => instruction.field(Field::Simm16).unwrap_or(0) as u8,
-        "s_branch" | "s_endpgm" | "s_set_pc_i64" => 0,
+        "s_branch" | "s_set_pc_i64" | "s_add_pc_i64" | "s_endpgm" | "s_endpgm_saved" | "s_code_end" => 0,
         name if name.starts_with("s_cbranch_") => 0,
         _ => before,
     }

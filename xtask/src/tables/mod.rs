@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let llvm = Llvm::load(&args.llvm)?;
     let files =
-        if args.sample { vec![("tests/llvm-sample.txt".to_owned(), sample::text(llvm)?)] } else { tables(llvm)? };
+        if args.sample { vec![("tests/isa/llvm-sample.txt".to_owned(), sample::text(llvm)?)] } else { tables(llvm)? };
     files
         .iter()
         .try_for_each(|(name, text)| std::fs::write(path(name), text).with_context(|| format!("cannot write {name}")))

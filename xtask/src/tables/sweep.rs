@@ -10,7 +10,8 @@ use super::llvm::{self, Line, Llvm};
 use super::seed;
 
 /// Literals that equal an inline constant of some type, and some that do not.
-const LITERALS: [u32; 10] = [0, 64, 65, 0xffff, 0xffff_fff0, 0x3c00, 0x3f80, 0x3f80_0000, 0x3ff0_0000, 0x8000_0000];
+const LITERALS: [u32; 11] =
+    [0, 64, 65, 0xffff, 0xffff_fff0, 0x3c00, 0x3c00_3c00, 0x3f80, 0x3f80_0000, 0x3ff0_0000, 0x8000_0000];
 
 fn random_value(rng: &mut Rng, field: Field, bits: Bits) -> u32 {
     match (field, rng.u32(..8)) {

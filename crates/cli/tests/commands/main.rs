@@ -3,6 +3,7 @@
 
 mod cache;
 mod compile;
+mod disasm;
 mod info;
 mod run;
 mod set_up;
@@ -113,7 +114,7 @@ fn a_wrong_call_exits_with_2() {
 fn a_closed_pipe_ends_a_command_quietly_and_a_full_disk_does_not() {
     let folder = Folder::new();
     folder.write("bundle", BUNDLE);
-    for arguments in ["info bundle", "info --json bundle", "env", "doctor", "demo"] {
+    for arguments in ["info bundle", "info --json bundle", "disasm bundle", "env", "doctor", "demo"] {
         let (_, writer) = std::io::pipe().unwrap();
         assert_eq!(folder.wavetank(arguments).stdout(writer).exits(0).err, "");
         let full = fs::File::options().write(true).open("/dev/full").unwrap();
