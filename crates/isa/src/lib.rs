@@ -1,4 +1,17 @@
 //! The instruction sets of AMD GPUs.
+//!
+//! A [`Processor`] says what a GPU has. A [`Decoder`] turns its machine code into [`Instruction`]s, which give their
+//! operands by [`Role`], their modifiers by [`Field`], and LLVM's text through `Display`.
+//!
+//! ```
+//! use wavetank_isa::{Decoder, Role, Value, WaveSize};
+//!
+//! let decoder = Decoder::new("gfx942".parse()?, WaveSize::Wave64);
+//! let add = decoder.decode(&0x3802_0702_u32.to_le_bytes())?;
+//! assert_eq!(add.to_string(), "v_addc_co_u32_e32 v1, vcc, v2, v3, vcc");
+//! assert_eq!(add.operand(Role::Src1).map(|source| source.value), Some(Value::Vgpr(3)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod decode;
 pub mod encoding;

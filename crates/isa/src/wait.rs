@@ -253,7 +253,7 @@ impl Instruction {
         let writes =
             name.contains("store") || name.starts_with("global_wb") || name.contains("atomic") && !self.returns();
         Some(match name {
-            // The invalidates of gfx10 and gfx11 report no completion.
+            // The manuals name no counter for these. Leaving them out never makes a wait seem to prove more than it does.
             "buffer_gl0_inv" | "buffer_gl1_inv" => return None,
             _ if self.generation() == Generation::Gfx9 => ordered(Load, Stream::Loads),
             _ if name.contains("_async_") => ordered(Async, if writes { Stream::Stores } else { Stream::Loads }),

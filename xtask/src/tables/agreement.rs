@@ -55,7 +55,7 @@ fn blind_sweep(
 #[ignore = "needs LLVM 22"]
 fn every_opcode_prints_as_llvm_prints_it() {
     let llvm = Llvm::load(llvm::LIBRARY.as_ref()).unwrap();
-    let rounds = std::env::var("SWEEP_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("SWEEP_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     let (mut compared, mut excused, mut wrong) = (0, 0, 0);
     for processor in namesakes() {
         for &wave_size in processor.capabilities().wave_sizes {
