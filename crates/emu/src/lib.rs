@@ -13,6 +13,8 @@ mod ops;
 mod packet;
 mod simd;
 mod stop;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod uop;
 mod wave;

@@ -120,8 +120,8 @@ mod tests {
     fn rdna4_factors_follow_the_bit_patterns_of_the_manual() {
         use WaveSize::{Wave32, Wave64};
         // The bits of K that make up the group of 16 lanes, and the item, highest first.
-        let patterns: [(u32, u32, WaveSize, &[u32], &[u32]); 8] = [
-            (16, 16, Wave32, &[2], &[3, 1, 0]),
+        let patterns = [
+            (16, 16, Wave32, &[2_u32][..], &[3_u32, 1, 0][..]),
             (16, 16, Wave64, &[3, 2], &[1, 0]),
             (8, 16, Wave32, &[3], &[2, 1, 0]),
             (8, 16, Wave64, &[2, 3], &[1, 0]),

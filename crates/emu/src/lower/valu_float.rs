@@ -55,9 +55,13 @@ impl Valu<'_> {
                 let inputs = [self.source(0, ty)?, self.source(1, Type::U32)?];
                 return Ok(self.apply(&TRIG_PREOP_F64, &inputs));
             }
-            // These two see denormals whatever MODE says.
             ("div_scale" | "div_fmas", Type::F32 | Type::F64) => {
-                let inputs = [self.bits(0, ty)?, self.bits(1, ty)?, self.bits(2, ty)?];
+                // The multiply-add sees denormals whatever MODE says.
+                let inputs = if stem == "div_scale" {
+                    self.sources(ty)?
+                } else {
+                    [self.bits(0, ty)?, self.bits(1, ty)?, self.bits(2, ty)?]
+                };
                 let masks = Masks { carry: Sreg::VCC, ..self.masks(false)? };
                 let op = match stem {
                     "div_scale" => ty.pick(&division::SCALE_F32, &division::SCALE_F64),

@@ -187,10 +187,9 @@ impl Valu<'_> {
 
     fn widen_float8(&mut self, stem: &str, format: Float8) -> Result {
         let word = self.raw(0, false)?;
-        let (first, second) = (u32::from(self.bit(Field::OpSel, 0)), u32::from(self.bit(Field::OpSel, 1)));
         let offset = match (self.sdwa_field(Field::Src0Sel), stem) {
             (Some((offset, _)), _) => offset,
-            (None, "cvt") => 16 * first + 8 * second,
+            (None, "cvt") => 8 * self.instruction.field(Field::ByteSel).unwrap_or(0) as u32,
             (None, _) => 16 * u32::from(self.is_high(0)?),
         };
         let mut widen = |offset| {
@@ -217,7 +216,9 @@ impl Valu<'_> {
             "cvt_sr" => {
                 let inputs = [self.source(0, Type::F32)?, self.source(1, Type::U32)?, format, saturate];
                 let byte = self.apply(&FLOAT8_FROM_F32_STOCHASTIC, &inputs);
-                self.insert(byte, 8 * (self.instruction.field(Field::OpSel).unwrap_or(0) as u32 >> 2 & 3), 8)?
+                let in_op_sel = || self.instruction.field(Field::OpSel).map(|bits| bits >> 2);
+                let position = self.instruction.field(Field::DstByteSel).or_else(in_op_sel).unwrap_or(0) as u32 & 3;
+                self.insert(byte, 8 * position, 8)?
             }
             _ => return Err(UNKNOWN),
         };

@@ -33,10 +33,12 @@ fn scale<V: Lanes, const DOUBLE: bool>(
     let bias = Float::<V, DOUBLE>::BIAS;
     let (huge_gap, small_exponent) = if DOUBLE { (768, 53) } else { (96, 23) };
     let zero = divisor.is_zero() | dividend.is_zero();
-    let huge_quotient = !(dividend.exponent() - divisor.exponent()).lt_i(V::splat(huge_gap));
+    let gap = dividend.exponent() - divisor.exponent();
+    let huge_quotient = !gap.lt_i(V::splat(huge_gap));
     let tiny_divisor = divisor.is_tiny();
     let huge_divisor = Float::power_of_two(bias as i32 - 1).precedes(divisor.abs());
-    let tiny_quotient = dividend.div(divisor).is_tiny() & !tiny_divisor;
+    // The exponents alone say whether the quotient may be denormal, unless the dividend is.
+    let tiny_quotient = (gap + bias).lt_i(V::splat(2)) | dividend.div(divisor).is_tiny() & !tiny_divisor;
     let tiny_dividend = !V::splat(small_exponent).lt_i(dividend.exponent());
     let (is_divisor, is_dividend) = (value.eq(divisor), value.eq(dividend));
 
@@ -51,7 +53,7 @@ fn scale<V: Lanes, const DOUBLE: bool>(
         .unless(tiny_divisor, up)
         .unless(huge_quotient, one.unless(is_divisor, up));
     let scaled = value.mul(factor).unless(factor.eq(one), value).unless(zero, Float::default_nan());
-    (scaled, (huge_quotient | tiny_quotient) & !zero)
+    (scaled, huge_quotient | tiny_quotient | zero)
 }
 
 /// The last multiply-add, which undoes the quotient's scaling before it rounds.

@@ -9,7 +9,7 @@ use super::{Lanes, MAX_LANES, Mask, Operators};
 pub struct Avx2(__m256i);
 
 operators!(Avx2);
-ordered_arithmetic!("avx2,fma", __m256i, ymm_reg);
+ordered_arithmetic!("avx2,fma", __m256i, ymm_reg, "{{vex3}} ");
 
 impl Operators<Self> for Avx2 {}
 impl Operators<u32> for Avx2 {}

@@ -9,7 +9,7 @@ use super::{Lanes, MAX_LANES, Mask, Operators};
 pub struct Avx512(__m512i);
 
 operators!(Avx512);
-ordered_arithmetic!("avx512f", __m512i, zmm_reg);
+ordered_arithmetic!("avx512f", __m512i, zmm_reg, "{{evex}} ");
 
 impl Operators<Self> for Avx512 {}
 impl Operators<u32> for Avx512 {}

@@ -13,10 +13,11 @@ macro_rules! intrinsics {
 
 /// Defines functions that are one instruction each, with the operands in a fixed order.
 ///
-/// Which NaN comes out depends on that order, and the compiler feels free to swap the operands of the intrinsics.
+/// Which NaN comes out depends on that order, and the compiler feels free to swap the operands of the intrinsics. So does
+/// the assembler where that shortens the instruction, unless a prefix fixes its encoding.
 macro_rules! ordered_arithmetic {
-    ($features:literal, $vector:ty, $class:ident) => {
-        ordered_arithmetic!(@binary $features, $vector, $class, vaddps vmulps vaddpd vmulpd);
+    ($features:literal, $vector:ty, $class:ident, $prefix:literal) => {
+        ordered_arithmetic!(@binary $features, $vector, $class, $prefix, vaddps vmulps vaddpd vmulpd);
         ordered_arithmetic!(@fused $features, $vector, $class, vfmadd231ps vfmadd231pd);
 
         #[inline]
@@ -27,14 +28,14 @@ macro_rules! ordered_arithmetic {
             lanes
         }
     };
-    (@binary $features:literal, $vector:ty, $class:ident, $($name:ident)*) => {$(
+    (@binary $features:literal, $vector:ty, $class:ident, $prefix:literal, $($name:ident)*) => {$(
         #[inline]
         #[target_feature(enable = $features)]
         fn $name(a: $vector, b: $vector) -> $vector {
             let result;
             // SAFETY: the instruction touches these three registers alone.
             unsafe {
-                std::arch::asm!(concat!(stringify!($name), " {}, {}, {}"), lateout($class) result, in($class) a,
+                std::arch::asm!(concat!($prefix, stringify!($name), " {}, {}, {}"), lateout($class) result, in($class) a,
                     in($class) b, options(pure, nomem, nostack, preserves_flags));
             }
             result
