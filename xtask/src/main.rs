@@ -1,5 +1,6 @@
 //! Developer commands.
 
+mod captures;
 mod demo_kernels;
 mod process;
 mod setup;

@@ -20,7 +20,12 @@ pub struct Need {
 pub type Variables = Vec<(&'static str, OsString)>;
 
 /// Later ones may build on earlier ones.
-pub const NEEDS: &[Need] = &[Need { word: "LLVM", meet: llvm }, Need { word: "SDK", meet: hip_sdk }];
+pub const NEEDS: &[Need] = &[
+    Need { word: "LLVM", meet: llvm },
+    Need { word: "SDK", meet: hip_sdk },
+    Need { word: "traces", meet: crate::captures::traces },
+    Need { word: "captures", meet: crate::captures::captures },
+];
 
 /// Debian's packages of LLVM 22, each with a program that it holds.
 const LLVM_PACKAGES: [(&str, &str); 4] = [

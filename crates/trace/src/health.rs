@@ -249,6 +249,11 @@ fn explain(gap: Gap, code: &Code, summary: &Summary) -> (Problem, String, String
             "the trace does not show where their waves started or jumped to".into(),
             "Start the trace, or the cut, before the dispatch".into(),
         ),
+        Gap::Misfit(pc) if summary.header.barrier_waits_excluded() => (
+            Problem::WrongCode,
+            format!("the trace stops fitting at {pc}"),
+            same_run(pc.code_object) + "; if so, the cause is an s_barrier_wait that this GPU traces only at times",
+        ),
         Gap::Misfit(pc) => (Problem::WrongCode, format!("the trace stops fitting at {pc}"), same_run(pc.code_object)),
         Gap::NoCode(pc) if pc.code_object == 0 => (
             Problem::MissingCode,

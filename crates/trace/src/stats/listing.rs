@@ -94,3 +94,17 @@ fn push_quoted(line: &mut String, text: &str) {
     let escaped = text.contains('"').then(|| text.replace('"', "\"\""));
     line.extend([opening, escaped.as_deref().unwrap_or(text), "\""]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_paths_stay_text() {
+        let (pc, totals) = (Pc { code_object: 1, address: 2 }, Totals { hits: 3, latency: 4, stall: 5, idle: -6 });
+        let mut csv = Vec::new();
+        write_csv(&mut csv, [Row { pc, is_heading: true, text: "; a\",b".into(), totals, source: "=1+1:7".into() }])
+            .unwrap();
+        assert_eq!(str::from_utf8(&csv).unwrap().lines().nth(1), Some(r#"1,2,"; a"",b",3,4,5,-6,"'=1+1:7""#));
+    }
+}

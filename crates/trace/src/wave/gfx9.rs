@@ -35,7 +35,7 @@ pub(super) fn decode(mut tokens: Tokens<'_>, output: Output<'_>) -> Summary {
             break;
         }
         for wave in engine.waves.iter_mut().flatten().filter(|wave| wave.open.has_part()) {
-            let awaited = wave.first_pending().unwrap_or(usize::MAX);
+            let awaited = wave.first_unsettled();
             engine.output.wave_part(&mut wave.open, awaited);
         }
         engine.output.sink.progress(tokens.bytes_read());

@@ -86,9 +86,22 @@ impl Gfx9Wave {
         self.mode == Mode::Normal
     }
 
+    /// The index in `entries` of the first that a token may yet change: it awaits its INST, or may be replayed.
+    pub fn first_unsettled(&mut self) -> usize {
+        let Wave { entries, entries_taken, .. } = &self.open.wave;
+        let recent = entries.len().saturating_sub(LONGEST_LAG)..entries.len();
+        let accesses = REPLAYED.map(|code| self.latest[code].wrapping_sub(*entries_taken));
+        accesses
+            .into_iter()
+            .filter(|index| recent.contains(index))
+            .chain(self.first_pending())
+            .min()
+            .unwrap_or(usize::MAX)
+    }
+
     /// The index in `entries` of the first that awaits its INST.
     #[inline(always)]
-    pub fn first_pending(&mut self) -> Option<usize> {
+    fn first_pending(&mut self) -> Option<usize> {
         let Wave { entries, entries_taken, .. } = &self.open.wave;
         let index = self.resolved.wrapping_sub(*entries_taken);
         if entries.get(index).is_some_and(|entry| entry.category == Category::Unresolved)
