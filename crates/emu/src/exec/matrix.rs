@@ -20,16 +20,21 @@ const RESULT_DWORDS: usize = 64 * Vreg::MAX_SPAN;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     F32,
+    /// A single, of whose fraction only the first 10 bits count.
+    Xf32,
     F16,
     Bf16,
     Float8(Float8),
-    Integer { bits: u8, signed: bool },
+    Integer {
+        bits: u8,
+        signed: bool,
+    },
 }
 
 impl Element {
     pub fn bits(self) -> u32 {
         match self {
-            Self::F32 => 32,
+            Self::F32 | Self::Xf32 => 32,
             Self::F16 | Self::Bf16 => 16,
             Self::Float8(_) => 8,
             Self::Integer { bits, .. } => bits.into(),
@@ -42,6 +47,7 @@ impl Element {
         let spare = 32 - self.bits();
         match self {
             Self::F32 => lanes,
+            Self::Xf32 => lanes & 0xffff_e000,
             Self::F16 => lanes.f16_to_f32(),
             Self::Bf16 => lanes << 16,
             Self::Float8(format) => {

@@ -5,13 +5,16 @@ use wavetank_isa::{Field, Float8, Generation, Instruction, MatrixLayout, MatrixP
 use super::builder::{Value, constant};
 use super::memory::register;
 use super::{Builder, Result, UNKNOWN};
-use crate::exec::{Element, MatrixUop};
-use crate::ops::{VectorOp, convert, integer};
+use crate::exec::{Element, MatrixUop, Shuffle};
+use crate::ops::{VectorOp, convert, float, integer};
 use crate::uop::{Source, Uop};
 use crate::wave::{Sreg, Vreg};
 
 pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     let mnemonic = instruction.mnemonic();
+    if mnemonic == "v_mfma_f64_16x16x4_f64" {
+        return doubles(b, instruction);
+    }
     let shape = MatrixShape::of(mnemonic).ok_or(UNKNOWN)?;
     let words: Vec<&str> = mnemonic.split('_').collect();
     let (result_type, inputs) = (words[2], &words[if shape.blocks > 1 { 5 } else { 4 }..]);
@@ -103,9 +106,49 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     Ok(())
 }
 
+/// Doubles have a layout of their own: `A[i][k]` is in lane `16k + i`, `B[k][j]` in lane `16k + j`, and `D[i][j]` is
+/// item `i / 4` of lane `16 (i % 4) + j`. BLGP's bits negate A, B and C.
+fn doubles(b: &mut Builder, instruction: &Instruction) -> Result {
+    b.active = Sreg::ONES;
+    let negated = instruction.field(Field::Blgp).unwrap_or(0);
+    let operand = |b: &mut Builder, index: usize, item: u16| {
+        let value = b.value(instruction.operand([Role::Src0, Role::Src1, Role::Src2][index]).ok_or(UNKNOWN)?, true)?;
+        let [low, mut high] = match value.low {
+            Source::Vector(first) => [0, 1].map(|dword| first.plus(2 * item + dword).into()),
+            _ => [value.dword(0), value.dword(1)],
+        };
+        if negated >> index & 1 != 0 {
+            high = b.apply(&integer::XOR, &[high, constant(1 << 31)]);
+        }
+        Ok([low, high])
+    };
+    let fetch = |b: &mut Builder, dwords: [Value; 2], selector: Vreg, add: u16| {
+        let [low, high] = dwords.map(|dword| {
+            let source = b.in_register(dword);
+            let shuffle = b.shuffle_of(source, selector, Sreg::ONES);
+            b.shuffle(Shuffle { add: add.into(), ..shuffle })
+        });
+        Value::pair(low, high)
+    };
+    let (rows, columns) = (b.lane_table(|lane| lane / 16), b.lane_table(|lane| lane % 16));
+    let (left, right) = (operand(b, 0, 0)?, operand(b, 1, 0)?);
+    let right = [0, 1, 2, 3].map(|k| fetch(b, right, columns, 16 * k));
+    for item in 0..4 {
+        let [low, high] = operand(b, 2, item)?;
+        let mut sum = Value::pair(low, high);
+        for (k, right) in (0..).zip(right) {
+            let left = fetch(b, left, rows, 16 * k + 4 * item);
+            sum = b.apply(&float::FMA_F64, &[left, right, sum]);
+        }
+        b.write(register(instruction, Role::Vdst)?.plus(2 * item), sum);
+    }
+    Ok(())
+}
+
 fn element(b: &Builder, name: &str, neg: bool) -> Result<Element> {
     Ok(match name {
         "f32" => Element::F32,
+        "xf32" => Element::Xf32,
         "f16" => Element::F16,
         "bf16" => Element::Bf16,
         "i8" => Element::Integer { bits: 8, signed: true },
