@@ -55,6 +55,11 @@ impl Valu<'_> {
                 let inputs = [self.source(0, ty)?, self.source(1, Type::U32)?];
                 return Ok(self.apply(&TRIG_PREOP_F64, &inputs));
             }
+            ("cubeid" | "cubesc" | "cubetc" | "cubema", Type::F32) => {
+                let part = ["id", "sc", "tc"].iter().take_while(|&part| !stem.ends_with(part)).count();
+                let [x, y, z] = self.sources(ty)?;
+                return Ok(self.apply(&CUBE, &[x, y, z, constant(part as u32)]));
+            }
             ("div_scale" | "div_fmas", Type::F32 | Type::F64) => {
                 // The multiply-add sees denormals whatever MODE says.
                 let inputs = if stem == "div_scale" {

@@ -2,7 +2,7 @@
 
 use wavetank_isa::{Field, Float8, Generation, Half, Value as Place};
 
-use super::builder::{Value, constant};
+use super::builder::{Value, constant, vector_register};
 use super::operands::{DESTINATION, Type, Valu};
 use super::{Result, UNKNOWN, Unsupported};
 use crate::ops::convert::*;
@@ -24,6 +24,8 @@ impl Valu<'_> {
             self.convert_and_pack(stem, result, source)?;
         } else if stem.starts_with("cvt") {
             self.convert(stem, result, source)?;
+        } else if let "qsad_pk" | "mqsad_pk" | "mqsad" = stem {
+            self.sliding_differences(stem.starts_with('m'), Type::named(result)?.bits())?;
         } else if stem.starts_with("fma_mix") {
             self.mixed_precision_fma(stem)?;
         } else {
@@ -92,6 +94,33 @@ impl Valu<'_> {
             Type::U32
         };
         self.write(ty, value).map(|()| true)
+    }
+
+    /// Sums of absolute differences at each of four byte offsets, added to four accumulators of `bits` bits.
+    fn sliding_differences(&mut self, masked: bool, bits: u32) -> Result {
+        if self.clamps() {
+            return Err(Unsupported(Some("clamp")));
+        }
+        let (window, reference) = (self.source(0, Type::U64)?, self.source(1, Type::U32)?);
+        let [a, b, c, d] = [0, 8, 16, 24].map(|shift| {
+            let bytes = self.apply(&ALIGNBIT, &[window.dword(1), window.dword(0), constant(shift)]);
+            self.apply(&SAD_U8, &[bytes, reference, constant(masked.into())])
+        });
+        if bits == 32 {
+            let (addends, results) = (vector_register(self.operand(2)?)?, vector_register(self.operand(DESTINATION)?)?);
+            for (index, sum) in (0..).zip([a, b, c, d]) {
+                let total = self.apply(&ADD, &[sum, addends.plus(index).into()]);
+                self.b.write(results.plus(index), total);
+            }
+            return Ok(());
+        }
+        let addends = self.source(2, Type::U64)?;
+        let [low, high] = [(addends.dword(0), a, b), (addends.dword(1), c, d)].map(|(addend, low, high)| {
+            let upper = self.apply(&SHR, &[addend, constant(16)]);
+            let halves = [self.apply(&ADD, &[addend, low]), self.apply(&ADD, &[upper, high])];
+            self.apply(&PACK, &halves)
+        });
+        self.write_dwords(Value::pair(low, high))
     }
 
     fn convert(&mut self, stem: &str, result: &str, source: &str) -> Result {

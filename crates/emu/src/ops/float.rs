@@ -71,6 +71,19 @@ operations! {
     FREXP_MANT_F64(a: f64) -> f64 = settle_f64(libm::frexp(a).0, [a]);
     FREXP_EXP_F32(a: f32) -> i32 = if a.is_finite() { libm::frexpf(a).1 } else { 0 };
     FREXP_EXP_F64(a: f64) -> i32 = if a.is_finite() { libm::frexp(a).1 } else { 0 };
+
+    /// Where a direction meets a cube map. `part` chooses the face, S, T or twice the major axis.
+    CUBE(x: f32, y: f32, z: f32, part: u32) -> f32 = {
+        let signed = |value: f32, axis: f32| if axis < 0.0 { -value } else { value };
+        let (face, s, t, major) = if z.abs() >= x.abs() && z.abs() >= y.abs() {
+            (4.0, signed(x, z), -y, z)
+        } else if y.abs() >= x.abs() {
+            (2.0, x, signed(z, y), y)
+        } else {
+            (0.0, signed(-z, x), -y, x)
+        };
+        [face + f32::from(major < 0.0), s, t, 2.0 * major][part as usize % 4]
+    };
 }
 
 /// Which NaNs a minimum or maximum passes on. It prefers a number to the others.
