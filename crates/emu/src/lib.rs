@@ -5,6 +5,7 @@ mod control;
 mod device;
 mod dispatch;
 mod exec;
+mod fuse;
 mod image;
 mod lower;
 mod memory;

@@ -6,6 +6,7 @@ use std::sync::{PoisonError, RwLock};
 use wavetank_isa::{Decoder, WaveSize};
 
 use crate::exec::{Block, Branch, Condition, StepPointer, SystemUop};
+use crate::fuse::fuse;
 use crate::lower::{Builder, Sequel, lower};
 use crate::memory::{Region, pointer};
 use crate::mode::Mode;
@@ -72,6 +73,6 @@ impl Region {
             pc = next;
         }
         let last = Branch { pc: visited.last().copied().unwrap_or(pc), target: pc, condition: Condition::Always };
-        Block::new(builder.uops, last, config.backend, entry.wave_size)
+        Block::new(fuse(builder.uops), last, config.backend, entry.wave_size)
     }
 }

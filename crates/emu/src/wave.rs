@@ -72,6 +72,10 @@ impl Vreg {
         self.0.checked_sub(first.0)
     }
 
+    pub fn is_temporary(self) -> bool {
+        (Self::TEMPORARY.0..Self::VGPR.0).contains(&self.0)
+    }
+
     #[inline(always)]
     pub fn slot(self, wave_size: WaveSize) -> Slot {
         Slot(u32::from(self.0) * 4 * wave_size.lanes())

@@ -6,7 +6,7 @@ use wavetank_isa::{Generation, WaveSize};
 use wavetank_object::{KernelDescriptor, UserSgpr};
 
 use super::Spares;
-use super::workgroup::Workgroup;
+use super::workgroup::Seat;
 use crate::exec::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::memory::Region;
 use crate::mode::Mode;
@@ -35,6 +35,7 @@ pub struct Kernel {
     /// The work-item ids that the kernel asks for, as a mask over `v0`.
     pub id_mask: u32,
     user_sgprs: [u32; MAX_USER_SGPRS],
+    many_user_sgprs: bool,
     /// Where the workgroup's X, Y and Z and its description go, if anywhere.
     system_sgprs: [Sreg; 4],
     mode: u32,
@@ -109,6 +110,7 @@ impl Kernel {
             lds_bytes: lds.next_multiple_of(LDS_BLOCK),
             id_mask: (1 << (10 * (descriptor.enable_vgpr_workitem_id().min(2) + 1))) - 1,
             user_sgprs,
+            many_user_sgprs: descriptor.user_sgpr_count() > 16,
             system_sgprs,
             mode,
             generation: processor.generation(),
@@ -118,18 +120,20 @@ impl Kernel {
 
     /// Sets what the hardware sets. The other registers keep what an earlier wave left, as they do on a card.
     #[inline(always)]
-    pub fn start(&self, wave: &mut Wave, workgroup: &Workgroup, index: u32, ids: &[u32; 1024]) {
+    pub fn start(&self, wave: &mut Wave, seat: Seat, ids: &[u32; 1024]) {
+        let Seat { workgroup: [x, y, z], unit, index, wave_count, items } = seat;
         let lanes = self.entry.wave_size.lanes();
         wave.set_size(self.entry.wave_size);
         (wave.index, wave.pc, wave.barrier, wave.repeats) = (index, self.entry.pc, 0, 0);
         wave.scalars(Sreg(0)).copy_from_slice(&self.user_sgprs[..16]);
-        wave.scalars(Sreg(16)).copy_from_slice(&self.user_sgprs[16..]);
-        let [x, y, z] = workgroup.id;
+        if self.many_user_sgprs {
+            wave.scalars(Sreg(16)).copy_from_slice(&self.user_sgprs[16..]);
+        }
         let description = match self.generation {
             Generation::Gfx9 | Generation::Gfx12 => 0,
             Generation::Gfx10 | Generation::Gfx11 => index << 20,
         } | u32::from(index == 0) << 31
-            | workgroup.wave_count;
+            | wave_count;
         for (register, value) in self.system_sgprs.into_iter().zip([x, y, z, description]) {
             wave.set_scalar(register, value);
         }
@@ -139,9 +143,9 @@ impl Kernel {
             wave.scalars(Sreg::TTMP)[8..12].copy_from_slice(&[x, y, z, index]);
         }
         wave.set_scalar(Sreg::MODE, self.mode);
-        wave.set_scalar(Sreg::UNIT, workgroup.unit);
+        wave.set_scalar(Sreg::UNIT, unit);
         let first = index * lanes;
-        wave.set_pair(Sreg::EXEC, u64::MAX >> (64 - (workgroup.items - first).min(lanes)));
+        wave.set_pair(Sreg::EXEC, u64::MAX >> (64 - (items - first).min(lanes)));
         let (ids, v0) = (&ids[first as usize..], wave.lanes_mut(Vreg::VGPR));
         v0[..32].copy_from_slice(&ids[..32]);
         if self.entry.wave_size == WaveSize::Wave64 {

@@ -71,7 +71,7 @@ fn verdict(stops: Vec<Stop>) -> Result<(), Stop> {
 impl Dispatch<'_> {
     fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, spares: &mut Spares) {
         let _defaults = float_environment::Defaults::enter();
-        if let Err(stop) = Worker::new(self, spares).run(|| self.recruit(scope)) {
+        if let Err(stop) = Worker::new(self).run(spares, || self.recruit(scope)) {
             lock(&self.stops).push(stop);
             self.halted.store(true, Relaxed);
         }

@@ -4,16 +4,15 @@
 //! be waiting for a workgroup that has not begun, so memory does not grow with the grid.
 
 use std::ops::Range;
-use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Dispatch;
-use super::workgroup::Workgroup;
-use crate::exec::{Context, Exit, Link, StepPointer};
+use super::workgroup::{Workgroup, retire};
+use crate::exec::{Context, Exit, StepPointer};
 use crate::mode::Mode;
 use crate::translate::Entry;
-use crate::wave::{OwnedWave, Wave};
+use crate::wave::Wave;
 use crate::{Activity, Fault, PacketError, Stop};
 
 /// The jumps that a wave may take before the next has its turn.
@@ -28,8 +27,6 @@ const MAX_BATCH: u64 = 64;
 const PATIENCE: u32 = 2048;
 /// No compute unit holds more waves.
 const WAVES_PER_UNIT: usize = 64;
-/// Of a worker's waves, as many as the largest workgroup has are kept for the next dispatch.
-const KEPT_WAVES: usize = 32;
 const JUMP_CACHE: usize = 64;
 
 /// What outlives a dispatch, so that the next maps no memory.
@@ -37,7 +34,6 @@ const JUMP_CACHE: usize = 64;
 pub struct Spares {
     /// The address of a page for the packet and the queue.
     pub runtime_page: Option<u64>,
-    waves: Vec<OwnedWave>,
     workgroups: Vec<Workgroup>,
 }
 
@@ -49,7 +45,6 @@ impl std::fmt::Debug for Spares {
 
 pub struct Worker<'a> {
     dispatch: &'a Dispatch<'a>,
-    spares: &'a mut Spares,
     context: Context<'a>,
     entry: StepPointer,
     /// Where recent indirect jumps led.
@@ -63,15 +58,16 @@ pub struct Worker<'a> {
     next_id: [u32; 3],
     next_unit: u32,
     spent_turns: u32,
+    /// Workgroups that have ended since the last report of progress.
+    finished: u64,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, spares: &'a mut Spares) -> Self {
+    pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
         let Dispatch { device, kernel, host, .. } = dispatch;
         let (generation, scratch) = (device.config().target.processor.generation(), kernel.packet.private_segment_size);
         Self {
             dispatch,
-            spares,
             context: Context::new(device.memory(), *host, generation, scratch.next_multiple_of(4)),
             entry: kernel.code.block(kernel.entry, device.config()),
             jumps: [None; _],
@@ -82,46 +78,50 @@ impl<'a> Worker<'a> {
             next_id: [0; 3],
             next_unit: 0,
             spent_turns: 0,
+            finished: 0,
         }
     }
 
     /// Works until no workgroup is left. `recruit` starts another worker, and says whether to ask again.
-    pub fn run(mut self, recruit: impl Fn() -> bool) -> Result<(), Stop> {
+    pub fn run(mut self, spares: &mut Spares, recruit: impl Fn() -> bool) -> Result<(), Stop> {
+        let outcome = self.schedule(&mut spares.workgroups, recruit);
+        self.dispatch.control.finish(self.finished);
+        spares.workgroups.truncate(1);
+        outcome
+    }
+
+    /// The resident workgroups are the first in `pool`.
+    fn schedule(&mut self, pool: &mut Vec<Workgroup>, recruit: impl Fn() -> bool) -> Result<(), Stop> {
         let config = self.dispatch.device.config();
         let capacity = WAVES_PER_UNIT.saturating_mul(config.compute_units.get() as usize);
         let mut recruit_at = (config.threads.get() > 1).then(|| self.batch_began + RECRUIT_AFTER);
-        let mut resident: Vec<Workgroup> = Vec::new();
-        let (mut wanted, mut finished) = (1, 0);
-        let outcome = loop {
-            while resident.len() < wanted
-                && let Some(workgroup) = self.admit()
-            {
-                resident.push(workgroup);
+        let (mut resident, mut wanted) = (0, 1);
+        loop {
+            while resident < wanted && self.admit(pool, resident) {
+                resident += 1;
             }
-            if resident.is_empty() || self.dispatch.halted.load(Relaxed) && !self.dispatch.control.is_cancelled() {
-                break Ok(());
+            if resident == 0 {
+                return Ok(());
+            } else if self.dispatch.control.is_cancelled() {
+                return Err(Stop::Cancelled { waves: pool[..resident].iter().flat_map(Workgroup::places).collect() });
+            } else if self.dispatch.halted.load(Relaxed) {
+                return Ok(());
             }
-            if self.dispatch.control.is_cancelled() {
-                let waves = resident
-                    .iter()
-                    .flat_map(|group| group.waves.iter().map(|(wave, doing)| (group.place(wave, None), *doing)));
-                break Err(Stop::Cancelled { waves: waves.collect() });
-            }
-            let all_polled = match resident.iter_mut().try_fold(true, |all, group| Ok(self.round(group)? & all)) {
-                Ok(all_polled) => all_polled,
-                Err(stop) => break Err(stop),
-            };
-            let before = resident.len();
-            self.spares.workgroups.extend(resident.extract_if(.., |group| group.waves.is_empty()));
-            wanted = resident.len().max(1);
-            if resident.len() < before {
-                (finished, self.spent_turns) = (finished + (before - resident.len()) as u64, 0);
-                if self.batch.is_empty() {
-                    self.dispatch.control.finish(std::mem::take(&mut finished));
+            let (mut all_polled, mut index) = (true, 0);
+            while index < resident {
+                all_polled &= self.round(&mut pool[index])?;
+                if pool[index].has_ended() {
+                    retire(&mut pool[index..resident]);
+                    (resident, all_polled, self.spent_turns) = (resident - 1, false, 0);
+                    self.finished += 1;
+                } else {
+                    index += 1;
                 }
-            } else if all_polled || self.spent_turns >= PATIENCE {
+            }
+            wanted = resident.max(1);
+            if all_polled || self.spent_turns >= PATIENCE {
                 (self.spent_turns, self.batch_size) = (0, 1);
-                if resident.iter().map(|group| group.wave_count as usize).sum::<usize>() < capacity {
+                if pool[..resident].iter().map(|group| group.wave_count as usize).sum::<usize>() < capacity {
                     wanted += 1 + if all_polled { wanted / 4 } else { 0 };
                 }
                 std::thread::yield_now();
@@ -129,21 +129,22 @@ impl<'a> Worker<'a> {
             if recruit_at.is_some_and(|time| Instant::now() >= time) {
                 recruit_at = recruit().then(|| Instant::now() + RECRUIT_AFTER);
             }
-        };
-        self.dispatch.control.finish(finished);
-        self.spares.waves.truncate(KEPT_WAVES);
-        self.spares.workgroups.truncate(1);
-        outcome
+        }
     }
 
+    /// Makes `pool[slot]` the next workgroup, if one is left.
     #[inline(always)]
-    fn admit(&mut self) -> Option<Workgroup> {
+    fn admit(&mut self, pool: &mut Vec<Workgroup>, slot: usize) -> bool {
         if self.batch.is_empty() {
             self.claim_batch();
         }
-        self.batch.next()?;
-        let mut workgroup = self.spares.workgroups.pop().unwrap_or_default();
-        workgroup.become_next(&self.dispatch.kernel, self.next_id, self.next_unit);
+        if self.batch.next().is_none() {
+            return false;
+        }
+        if slot == pool.len() {
+            pool.push(Workgroup::default());
+        }
+        pool[slot].become_next(&self.dispatch.kernel, self.next_id, self.next_unit);
         for (index, &count) in self.next_id.iter_mut().zip(&self.dispatch.kernel.grid) {
             *index = if *index + 1 < count { *index + 1 } else { 0 };
             if *index != 0 {
@@ -152,10 +153,11 @@ impl<'a> Worker<'a> {
         }
         let units = self.dispatch.device.config().compute_units.get();
         self.next_unit = if self.next_unit + 1 < units { self.next_unit + 1 } else { 0 };
-        Some(workgroup)
+        true
     }
 
     fn claim_batch(&mut self) {
+        self.dispatch.control.finish(std::mem::take(&mut self.finished));
         let (now, config) = (Instant::now(), self.dispatch.device.config());
         let quick = now - std::mem::replace(&mut self.batch_began, now) < BATCH_TIME && self.batch.end != 0;
         let fair_share = self.dispatch.unclaimed() / config.threads.get() as u64 / 4;
@@ -176,12 +178,11 @@ impl<'a> Worker<'a> {
         let mut polled = false;
         let mut index = 0;
         loop {
-            if index == workgroup.waves.len() {
+            if index == workgroup.live {
                 if workgroup.started == workgroup.wave_count {
                     break;
                 }
-                let wave = self.start_wave(workgroup)?;
-                workgroup.waves.push((wave, Activity::Running));
+                self.start_wave(workgroup)?;
             }
             let (wave, activity) = &mut workgroup.waves[index];
             if *activity == Activity::AtBarrier && self.context.barrier.holds_back(wave) {
@@ -191,12 +192,13 @@ impl<'a> Worker<'a> {
             *activity = match self.turn(wave) {
                 Exit::End => {
                     self.context.barrier.leave(wave);
-                    self.spares.waves.push(workgroup.waves.remove(index).0);
+                    retire(&mut workgroup.waves[index..workgroup.live]);
+                    workgroup.live -= 1;
                     continue;
                 }
                 Exit::Barrier => Activity::AtBarrier,
                 Exit::Poll => Activity::Polling,
-                Exit::Jump { .. } => Activity::Running,
+                Exit::Jump => Activity::Running,
                 Exit::Fault => return Err(self.fault(workgroup, index)),
             };
             polled |= *activity == Activity::Polling;
@@ -215,18 +217,17 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(always)]
-    fn start_wave(&mut self, workgroup: &mut Workgroup) -> Result<OwnedWave, PacketError> {
+    fn start_wave(&mut self, workgroup: &mut Workgroup) -> Result<(), PacketError> {
         let kernel = &self.dispatch.kernel;
-        if self.ids.0 != workgroup.size {
+        if workgroup.started == 0 && self.ids.0 != workgroup.size {
             self.number_work_items(workgroup);
         }
-        let mut wave = self.spares.waves.pop().map_or_else(OwnedWave::new, Ok).map_err(|_| PacketError::OutOfMemory)?;
+        let seat = workgroup.seat();
         let scratch = self.context.scratch_stride as usize * kernel.entry.wave_size.lanes() as usize;
-        wave.reserve_scratch(scratch).map_err(|_| PacketError::OutOfMemory)?;
-        kernel.start(&mut wave, workgroup, workgroup.started, &self.ids.1);
+        let wave = workgroup.add_wave(scratch).map_err(|_| PacketError::OutOfMemory)?;
+        kernel.start(wave, seat, &self.ids.1);
         wave.resume = Some(self.entry);
-        workgroup.started += 1;
-        Ok(wave)
+        Ok(())
     }
 
     #[cold]
@@ -247,7 +248,7 @@ impl<'a> Worker<'a> {
             step = match unsafe { step.run(wave, &mut self.context) } {
                 Some(next) => next,
                 None => match self.context.exit {
-                    Exit::Jump { from, link } => match self.resolve(wave, from, link) {
+                    Exit::Jump => match self.resolve(wave) {
                         Some(next) => next,
                         None => return Exit::Fault,
                     },
@@ -256,11 +257,12 @@ impl<'a> Worker<'a> {
             };
         }
         wave.resume = Some(step);
-        Exit::Jump { from: wave.pc, link: None }
+        Exit::Jump
     }
 
     /// Finds the code at the wave's `pc`.
-    fn resolve(&mut self, wave: &mut Wave, from: u64, link: Option<NonNull<Link>>) -> Option<StepPointer> {
+    fn resolve(&mut self, wave: &mut Wave) -> Option<StepPointer> {
+        let (from, link) = self.context.jump;
         let entry = Entry { pc: wave.pc, mode: Mode::of(wave), wave_size: wave.size() };
         let cached = &mut self.jumps[((entry.pc as usize / 4) ^ entry.mode.bits() as usize) % JUMP_CACHE];
         if let (None, Some((known, step))) = (link, *cached)

@@ -78,17 +78,16 @@ pub enum Exit {
     Barrier,
     /// It is waiting for something that another wave, or the host, must do.
     Poll,
-    /// It needs the block at its `pc`. The link, if any, is that of the branch at `from`, which wants the answer too.
-    Jump {
-        from: u64,
-        link: Option<NonNull<Link>>,
-    },
+    /// It needs the block at its `pc`. See [`Context::jump`].
+    Jump,
     /// See [`Context::fault`].
     Fault,
 }
 
 pub struct Context<'a> {
     pub exit: Exit,
+    /// The address of the instruction that jumped, and its link if it wants to know where that led.
+    pub jump: (u64, Option<NonNull<Link>>),
     /// The fault, and the lane that caused it.
     pub fault: Option<(Fault, Option<usize>)>,
     /// The LDS of the workgroup that is running.
@@ -116,6 +115,7 @@ impl<'a> Context<'a> {
         let row = Row([0; ROW_LANES]);
         Self {
             exit: Exit::End,
+            jump: (0, None),
             fault: None,
             lds: Span::default(),
             barrier: Barrier::default(),

@@ -68,8 +68,9 @@ impl Element {
 pub struct MatrixUop {
     /// A and B: their first registers, and their elements.
     pub factors: [(Vreg, Element); 2],
-    /// Elements of a factor in each lane.
+    /// Elements of a factor in each lane, and how many lanes hold elements that count: a multiple of 16.
     pub items: u8,
+    pub used_lanes: u8,
     /// C: 32-bit elements in the layout of D, or one value for all.
     pub addend: Source,
     pub result: Vreg,
@@ -86,16 +87,25 @@ pub struct MatrixUop {
 impl MatrixUop {
     #[inline(always)]
     fn widen_factors<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) {
-        let lanes = wave.lanes();
+        let (lanes, used) = (wave.lanes(), usize::from(self.used_lanes).min(wave.lanes()));
+        let items = usize::from(self.items).min(FACTOR_DWORDS / lanes);
         for (&(register, element), buffer) in self.factors.iter().zip(&mut context.factors) {
             let (from, to) = (wave.vector(register), buffer.as_mut_ptr().cast::<u32>());
-            for item in 0..usize::from(self.items).min(FACTOR_DWORDS / lanes) {
-                let bit = item as u32 * element.bits();
-                for lane in (0..lanes / V::COUNT).map(|chunk| chunk * V::COUNT) {
-                    // SAFETY: there are at most 32 items, so they span at most 32 registers, and they fit the buffer.
-                    unsafe {
-                        let packed = V::load(from.add(bit as usize / 32 * lanes + lane));
-                        element.widen(packed >> (bit % 32)).store(to.add(item * lanes + lane));
+            let per_dword = 32 / element.bits() as usize;
+            for lane in (0..used / V::COUNT).map(|chunk| chunk * V::COUNT) {
+                // SAFETY: there are at most 32 items, so they span at most 32 registers, and they fit the buffer.
+                unsafe {
+                    if element == Element::F16 {
+                        for dword in 0..items / 2 {
+                            let [low, high] = V::load(from.add(dword * lanes + lane)).f16_pairs_to_f32();
+                            low.store(to.add(2 * dword * lanes + lane));
+                            high.store(to.add((2 * dword + 1) * lanes + lane));
+                        }
+                        continue;
+                    }
+                    for item in 0..items {
+                        let packed = V::load(from.add((item >> per_dword.trailing_zeros()) * lanes + lane));
+                        element.widen(packed >> (item as u32 * element.bits() % 32)).store(to.add(item * lanes + lane));
                     }
                 }
             }

@@ -72,7 +72,7 @@ impl<const IF_ZERO: bool, const WAVE64: bool> Action for Linked<IF_ZERO, WAVE64>
         wave.pc = self.target;
         let target = NonNull::new(self.link.0.load(Ordering::Acquire)).map(StepPointer);
         if target.is_none() {
-            context.exit = Exit::Jump { from: self.pc, link: Some(NonNull::from(&self.link)) };
+            (context.exit, context.jump) = (Exit::Jump, (self.pc, Some(NonNull::from(&self.link))));
         }
         Flow::Leave(target)
     }
@@ -174,7 +174,7 @@ impl Action for SystemUop {
             Self::End => return End.run::<V>(wave, context),
             Self::Jump { pc, target } => {
                 wave.pc = wave.pair(target);
-                context.exit = Exit::Jump { from: pc, link: None };
+                (context.exit, context.jump) = (Exit::Jump, (pc, None));
                 return Flow::Leave(None);
             }
             Self::BarrierSignal => return BarrierSignal.run::<V>(wave, context),

@@ -239,10 +239,8 @@ impl Builder {
     /// Writes the active lanes of one or two registers, once the instruction has read all that it reads.
     pub(super) fn write(&mut self, first: Vreg, value: Value) {
         for (index, dword) in (0..).zip(value.dwords()) {
-            let is_spare = |register: Vreg| {
-                register.since(Vreg::TEMPORARY).is_some_and(|number| number < Vreg::TEMPORARIES)
-                    && self.writes.iter().all(|write| write.1 != register)
-            };
+            let is_spare =
+                |register: Vreg| register.is_temporary() && self.writes.iter().all(|write| write.1 != register);
             let temporary = match dword {
                 Source::Vector(register) if is_spare(register) => register,
                 _ => self.snapshot(dword.into()),

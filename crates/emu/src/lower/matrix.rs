@@ -30,6 +30,7 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     let result_places =
         std::array::from_fn(|i| flat(layout.result(i as u32 / shape.m % shape.blocks, i as u32 % shape.m, 0)));
     let items = factor_places.iter().map(|&place| u32::from(place) / lanes + 1).max().unwrap_or(0);
+    let used_lanes = factor_places.iter().map(|&place| u32::from(place) % lanes + shape.m).max().unwrap_or(0);
     let results = (shape.m * shape.n * shape.blocks / lanes) as u16;
 
     let dwords = (items * layout.element_bits).div_ceil(32) as u16;
@@ -46,6 +47,7 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     let mut uop = MatrixUop {
         factors,
         items: items as u8,
+        used_lanes: used_lanes.next_multiple_of(16) as u8,
         addend: addend.low,
         result: destination,
         blocks: shape.blocks as u8,

@@ -25,6 +25,10 @@ operations! {
     SUB_SATURATING_I(a: V, b: V) -> V = saturate(a, a - b, a ^ b);
     ADD_64[3, 12](a: U64<V>, b: U64<V>) -> U64<V> = a.overflowing_add(b).0;
 
+    /// What `ADD_CO` and then `ADD_CO_CI` give, with the flag of the first or of the second.
+    ADD_64_LOW_CARRY[3, 12](a: U64<V>, b: U64<V>) -> (U64<V>, Mask<V>) = (a.overflowing_add(b).0, (a.low + b.low).lt_u(a.low));
+    ADD_64_CARRY[3, 12](a: U64<V>, b: U64<V>) -> (U64<V>, Mask<V>) = a.overflowing_add(b);
+
     MUL[1, 2](a: V, b: V) -> V = a * b;
     MAD[2, 4](a: V, b: V, c: V) -> V = a * b + c;
     MUL_HI_U[1, 2](a: V, b: V) -> V = a.widening_mul(b)[1];
@@ -65,6 +69,9 @@ operations! {
     /// Replaces the bits of `old` in `mask` with those of `new << shift`.
     INSERT[12, 14](old: V, new: V, shift: V, mask: V) -> V = old & !mask | new << shift & mask;
 
+    /// The same with the high half of `new`.
+    INSERT_HIGH[12](old: V, new: V, shift: V, mask: V) -> V = old & !mask | new >> 16 << shift & mask;
+
     SHL[1, 2](a: V, count: V) -> V = a << (count & 31);
     SHR[1, 2](a: V, count: V) -> V = a >> (count & 31);
     SAR[2](a: V, count: V) -> V = a.sar(count & 31);
@@ -76,6 +83,8 @@ operations! {
         let count = count & 63;
         U64 { low: a.low << count, high: a.high << count | a.low >> (V::splat(32) - count) | a.low << (count - 32) }
     };
+    /// For a count from 0 to 32.
+    SHL_64_SHORT[4](a: U64<V>, count: V) -> U64<V> = U64 { low: a.low << count, high: a.high << count | a.low >> (V::splat(32) - count) };
     SHR_64[4](a: U64<V>, count: V) -> U64<V> = shift_right(a, count & 63);
     SAR_64[4](a: U64<V>, count: V) -> U64<V> = {
         let sign = a.high.sar(V::splat(31));

@@ -145,6 +145,14 @@ impl Lanes for Avx2 {
             let packed = _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
             Self::from_ps(_mm256_cvtph_ps(packed))
         };
+        fn f16_pairs_to_f32(self) -> [Self; 2] = {
+            let order = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+            let sorted = _mm256_permute4x64_epi64::<0xd8>(_mm256_shuffle_epi8(self.0, order));
+            [
+                Self::from_ps(_mm256_cvtph_ps(_mm256_castsi256_si128(sorted))),
+                Self::from_ps(_mm256_cvtph_ps(_mm256_extracti128_si256::<1>(sorted))),
+            ]
+        };
         fn f32_to_f16(self) -> Self =
             Self(_mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.ps())));
 

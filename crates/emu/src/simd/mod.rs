@@ -160,6 +160,12 @@ pub trait Lanes: Copy + Operators<Self> + Operators<u32> + Not<Output = Self> {
     fn fma_f64(a: Self::Wide, b: Self::Wide, c: Self::Wide) -> Self::Wide;
     fn sqrt_f64(a: Self::Wide) -> Self::Wide;
 
+    /// Widens the low halves, and the high halves.
+    #[inline(always)]
+    fn f16_pairs_to_f32(self) -> [Self; 2] {
+        [self.f16_to_f32(), (self >> 16).f16_to_f32()]
+    }
+
     /// 0, 1, 2 and so on.
     #[inline(always)]
     fn indices() -> Self {

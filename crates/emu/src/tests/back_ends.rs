@@ -2,78 +2,19 @@
 //! and none may panic or touch memory that is not the device's.
 
 use fastrand::Rng;
-use wavetank_isa::encoding::{Layout, Words};
-use wavetank_isa::table::Opcode;
-use wavetank_isa::{Decoder, Field, Format, Instruction, Processor, Role, WaveSize};
+use wavetank_isa::{Decoder, Format, Instruction, Processor, Role};
 
 use super::awkward_word;
+use super::opcodes::{TARGETS, VGPRS, instructions};
 use crate::exec::{Barrier, Block, Branch, Condition, Context, Span};
 use crate::lower::{Builder, lower};
 use crate::mode::Mode;
 use crate::wave::{OwnedWave, Sreg, Vreg};
 use crate::{Backend, Fault, Memory, MemoryKind};
 
-const ROUNDS: usize = 4;
-/// Random vector operands are drawn from so few registers that they often overlap.
-const VGPRS: u16 = 6;
 /// The size of the allocation, and of LDS.
 const BYTES: usize = 4096;
 const SCRATCH: u32 = 256;
-
-const TARGETS: [(&str, WaveSize); 5] = [
-    ("gfx942", WaveSize::Wave64),
-    ("gfx1100", WaveSize::Wave32),
-    ("gfx1100", WaveSize::Wave64),
-    ("gfx1201", WaveSize::Wave32),
-    ("gfx1201", WaveSize::Wave64),
-];
-
-/// Every form of every opcode that decodes, several times over.
-fn instructions(decoder: Decoder, rng: &mut Rng) -> Vec<Instruction> {
-    let family = decoder.processor().family();
-    let mut all = Vec::new();
-    for &layout in Layout::all(family.generation()) {
-        for opcode in Opcode::all(family).filter(|opcode| opcode.format == layout.format) {
-            let attempts = std::iter::repeat_with(|| {
-                let bytes: Vec<u8> =
-                    random_words(layout, opcode.number, rng).iter().flat_map(|word| word.to_le_bytes()).collect();
-                decoder.decode(&bytes).ok()
-            });
-            all.extend(attempts.take(2 * ROUNDS).flatten().take(ROUNDS));
-        }
-    }
-    all
-}
-
-fn random_words(layout: &Layout, opcode: u16, rng: &mut Rng) -> Words {
-    let mut words = layout.blank();
-    for (field, bits) in layout.fields().chain(layout.dual.into_iter().flat_map(Layout::fields)) {
-        let value = match field {
-            Field::Op => rng.u32(..12),
-            Field::Src0 | Field::Src1 | Field::Src2 if bits.width() == 9 && rng.u32(..4) != 0 => {
-                256 + rng.u32(..u32::from(VGPRS))
-            }
-            Field::Src0 | Field::Src1 | Field::Src2 if bits.width() == 9 => rng.u32(..256),
-            Field::Saddr if rng.bool() => {
-                if layout.bits(Field::Scc).is_some() {
-                    127
-                } else {
-                    124
-                }
-            }
-            _ if field < Field::Op => rng.u32(..u32::from(VGPRS)),
-            Field::Offset => 4 * rng.u32(..16),
-            Field::DppCtrl => rng.u32(0xf0..0x170),
-            Field::Gds | Field::Tfe => 0,
-            _ if rng.bool() => 0,
-            _ => rng.u32(..),
-        };
-        bits.set(&mut words, value);
-    }
-    layout.bits(Field::Op).inspect(|bits| bits.set(&mut words, opcode.into()));
-    words[usize::from(layout.words).min(4)] |= awkward_word(rng);
-    words
-}
 
 /// Gives an instruction's address operands values that mostly lie in memory, in the patterns that have code of their own.
 fn aim(instruction: &Instruction, wave: &mut OwnedWave, base: u64, rng: &mut Rng) {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod back_ends;
+mod opcodes;
 
 use fastrand::Rng;
 

@@ -52,3 +52,9 @@ v_cvt_pkrtz_f16_f32 v2, v3, -1.0        ; expect v2 = 0xbc007bff
 v_mov_b32 v3, 0x80ff7f01
 v_mov_b32 v4, 0x0d0c0904
 v_perm_b32 v2, v1, v3, v4               ; expect v2 = 0xff00ff00
+
+; on gfx1100 gfx1201
+v_mov_b32 v1, 0x11112222
+v_mov_b16 v1.l, v1.h                    ; expect v1 = 0x11111111
+v_mov_b32 v2, 0x33334444
+v_mov_b16 v1.h, v2.h                    ; expect v1 = 0x33331111
