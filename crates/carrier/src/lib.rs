@@ -41,6 +41,20 @@ impl Library {
 /// The core, then the thin libraries.
 static HIP: &[Library] = include!(concat!(env!("OUT_DIR"), "/hip.rs"));
 
+static DECODER: (&[u8], u64) = shared_library!(wavetank_trace_capi);
+
+/// The name that clients open, the soname, and the header. The header changes only when the library does.
+static TRACE_DECODER: &[Library] = &[
+    Library::new("librocprof-trace-decoder.so", DECODER),
+    Library::new("librocprof-trace-decoder.so.0.2", DECODER),
+    Library::new("rocprof_trace_decoder.h", (include_bytes!("../../trace-capi/include/rocprof_trace_decoder.h"), 0)),
+];
+
+/// Unpacks `librocprof-trace-decoder.so` and its header, unless that was done before, and gives their folder.
+pub fn unpack_trace_decoder() -> Result<PathBuf, Error> {
+    unpack("trace-decoder", TRACE_DECODER)
+}
+
 /// Gives a folder that holds these libraries. It is named for their contents, so releases never share one.
 fn unpack(kind: &str, libraries: &[Library]) -> Result<PathBuf, Error> {
     let digest = libraries.iter().fold(0, |digest: u64, library| digest.rotate_left(7) ^ library.digest);

@@ -1,6 +1,10 @@
 //! `wavetank trace`: the thread traces of real GPUs.
 
+mod cut;
+mod export;
+mod library;
 mod progress;
+mod scan;
 mod stats;
 mod tokens;
 
@@ -23,7 +27,11 @@ pub struct Args {
 
 crate::commands! {
     Stats(stats),
+    Export(export),
     Tokens(tokens),
+    Scan(scan),
+    Cut(cut),
+    Library(library),
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -58,4 +66,11 @@ fn report(checkup: &Checkup<'_>) -> ExitCode {
         log::say(LogLevel::Error, format_args!("error: {}: {error}", file.name.display()));
     }
     if checkup.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(status::FAILURE) }
+}
+
+/// The last word of a command that gave totals.
+fn note_lower_bounds(checkup: &Checkup<'_>, has_totals: bool) {
+    if has_totals && checkup.totals_are_lower_bounds() {
+        log::say(LogLevel::Warn, "warning: the totals are lower bounds.");
+    }
 }

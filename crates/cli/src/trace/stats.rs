@@ -4,12 +4,10 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use wavetank_api::settings::LogLevel;
 use wavetank_trace::stats::{self, Stats};
 
 use super::CaptureArgs;
 use super::progress::Progress;
-use crate::log;
 
 /// Print the hits, latency, stall and idle time of each instruction, as rocprofv3's CSV
 ///
@@ -33,9 +31,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     // The warnings come last, where a terminal shows them, and come even if `head` has closed the pipe.
     let status = super::report(&checkup);
-    if checkup.totals_are_lower_bounds() && !totals.is_empty() {
-        log::say(LogLevel::Warn, "warning: the totals are lower bounds.");
-    }
+    super::note_lower_bounds(&checkup, !totals.is_empty());
     written?;
     Ok(status)
 }

@@ -74,11 +74,14 @@ impl Code {
         let of_runs = |wanted: &dyn Fn(&String) -> bool| {
             named.iter().filter(|(_, (run, _))| wanted(run)).map(|&(file, (_, id))| (id, file)).collect::<Vec<_>>()
         };
-        // In falling order of certainty. The last are files that were moved or renamed: no other run claims them.
+        // A trace that rocprofv3 did not name, such as a cut, may be of any run.
+        let is_renamed = traces.iter().all(|trace| trace.agent.is_none());
+        // In falling order of certainty. The third are files that were moved or renamed: no other run claims them.
         let sources = [
             manifests.listed().map(|listed| (listed.id, &listed.file)).collect(),
             of_runs(&|run| runs.contains(run)),
             of_runs(&|run| !all_runs.contains(run)),
+            of_runs(&|_| is_renamed),
         ];
         let mut code = Self::default();
         for source in sources {
@@ -144,17 +147,24 @@ impl Code {
 
 impl CodeSource for &Code {
     fn line(&mut self, generation: Generation, pc: Pc) -> Option<Line> {
-        let object = self.object(pc.code_object).ok().filter(|object| generation.runs(object))?;
+        Line::decode(generation, pc, self.object(pc.code_object).ok()?, pc.address)
+    }
+}
+
+impl Line {
+    /// The instruction at an ELF virtual `address` of `object`, which the trace knows as `pc`.
+    pub fn decode(generation: Generation, pc: Pc, object: &CodeObject, address: u64) -> Option<Self> {
+        let code = object.code_at(address).filter(|_| generation.runs(object))?;
         // The wave size changes how operands print, but no mnemonic or length.
         let processor = object.target().processor;
         let decoder = Decoder::new(processor, processor.default_wave_size());
-        let (mnemonic, size, target) = match decoder.decode(object.code_at(pc.address)?) {
+        let (mnemonic, size, target) = match decoder.decode(code) {
             Ok(instruction) => (instruction.mnemonic(), instruction.size(), instruction.branch_target(pc.address)),
             Err(DecodeError::BadOperand { mnemonic, size, .. }) => (mnemonic, size, None),
             Err(DecodeError::UnknownOpcode { format, size, .. }) => (usual_prefix(format), size, None),
             Err(_) => return None,
         };
-        Some(Line::new(generation, pc, mnemonic, size as u64, target))
+        Some(Self::new(generation, pc, mnemonic, size as u64, target))
     }
 }
 

@@ -28,6 +28,7 @@ pub use fifo::WaveFifo;
 pub use format::{Bits, Frame};
 pub use names::{Field, Kind, misc};
 pub use read::Tokens;
+pub(crate) use write::PLAIN_VALU;
 pub use write::{TokenWriter, WriteError};
 
 use crate::{Cycle, Generation};

@@ -4,7 +4,7 @@ use super::{Field, Frame, Kind, WaveFifo, misc};
 use crate::{Cycle, Generation, Header};
 
 /// The INST code that means what a VALU_INST does, from gfx12 on.
-const PLAIN_VALU: u64 = 10;
+pub(crate) const PLAIN_VALU: u64 = 10;
 /// A longer gap, in cycles, is written as a TIMESTAMP; up to here the tokens that pass time take less room.
 const RDNA_LONG_GAP: Cycle = 100;
 const GFX9_LONG_GAP: Cycle = 4096;

@@ -4,7 +4,7 @@ use super::output::{Occupants, Output, location};
 use super::rdna_wave::RdnaWave;
 use super::{Event, EventKind, Location, Occupancy, Operation, OtherSimd, Pc, Queue, Realtime, Summary};
 use crate::token::{Bits, Field, Kind, Token, Tokens};
-use crate::{Generation, Header};
+use crate::{Cycle, Generation, Header};
 
 const SLOTS: usize = 32;
 
@@ -97,16 +97,16 @@ impl<'a> Engine<'a> {
             let time = token.time;
             // Tests in order of frequency are predicted better than one jump through a table.
             if token.kind == Kind::ValuInst {
-                self.with_wave(slot(token, valu_slot), |wave| wave.valu(time));
+                self.with_wave(slot(token, valu_slot), time, |wave| wave.valu(time));
             } else if token.kind == Kind::Inst {
                 match self.operations[code.of(token.low) as usize] {
                     Operation::OtherSimd(category, cycles) => {
                         self.output.other_simd(OtherSimd { time, cycles: cycles as u16, cu: self.target_cu, category });
                     }
-                    operation => self.with_wave(slot(token, inst_slot), |wave| wave.inst(operation, time)),
+                    operation => self.with_wave(slot(token, inst_slot), time, |wave| wave.inst(operation, time)),
                 }
             } else if token.kind == Kind::ImmOne {
-                self.with_wave(slot(token, immediate_slot), |wave| wave.immediate(time));
+                self.with_wave(slot(token, immediate_slot), time, |wave| wave.immediate(time));
             } else {
                 self.follow_other(token);
             }
@@ -115,12 +115,13 @@ impl<'a> Engine<'a> {
 
     /// Gives an instruction to the wave in `slot`.
     #[inline(always)]
-    fn with_wave(&mut self, slot: usize, instruction: impl FnOnce(&mut RdnaWave)) {
+    fn with_wave(&mut self, slot: usize, time: Cycle, instruction: impl FnOnce(&mut RdnaWave)) {
         match &mut self.newest[slot] {
             Some(wave) => instruction(wave),
             None => {
                 std::hint::cold_path();
-                self.output.summary.orphans += 1;
+                // At time 0 it is no instruction, but a cut filling MI400's wave FIFO.
+                self.output.summary.orphans += u64::from(time > 0);
             }
         }
     }
@@ -130,7 +131,7 @@ impl<'a> Engine<'a> {
     fn follow_other(&mut self, token: &Token) {
         let time = token.time;
         match token.kind {
-            Kind::Immediate => slots(token).for_each(|slot| self.with_wave(slot, |wave| wave.immediate(time))),
+            Kind::Immediate => slots(token).for_each(|slot| self.with_wave(slot, time, |wave| wave.immediate(time))),
             Kind::WaveReady => {
                 for slot in slots(token) {
                     if let Some(wave) = &mut self.newest[slot] {

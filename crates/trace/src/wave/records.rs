@@ -318,6 +318,11 @@ pub struct Event {
 }
 
 impl Event {
+    /// `per_pipe` and `bottom_of_pipe`, as the bits of AMD's record.
+    pub fn flags(&self) -> u16 {
+        u16::from(self.per_pipe) | u16::from(self.bottom_of_pipe) << 1
+    }
+
     pub(super) fn new(kind: EventKind, time: Cycle, offset: usize) -> Self {
         Self { time, offset, kind, queue: Queue::default(), per_pipe: false, bottom_of_pipe: false, payload: 0 }
     }
@@ -336,6 +341,13 @@ pub struct ShaderData {
     pub immediate: bool,
     /// It came from the trap handler.
     pub from_trap: bool,
+}
+
+impl ShaderData {
+    /// `immediate` and `from_trap`, as the bits of AMD's record.
+    pub fn flags(&self) -> u8 {
+        u8::from(self.immediate) | u8::from(self.from_trap) << 1
+    }
 }
 
 /// Ties the shader clock to the clock that all shader engines share.

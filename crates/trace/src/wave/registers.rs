@@ -63,6 +63,13 @@ pub mod userdata {
             .chain([(COMMIT, FROM_START)])
             .flat_map(|(part, word)| [CODE_OBJECT | part << 8, word])
     }
+
+    /// The words that announce the frequency of the realtime clock in Hz, and the interval of the counters.
+    pub fn agent_info(frequency: Option<u64>, interval: Option<u32>) -> impl Iterator<Item = u32> {
+        [(REALTIME_KHZ, frequency.map(|hertz| (hertz / 1000) as u32)), (COUNTER_INTERVAL, interval)]
+            .into_iter()
+            .filter_map(|(part, argument)| Some(AGENT_INFO | part << 8 | argument? << 12))
+    }
 }
 
 /// The registers of which each queue has its own.
