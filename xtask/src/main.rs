@@ -1,5 +1,6 @@
 //! Developer commands.
 
+mod bench;
 mod captures;
 mod demo_kernels;
 mod process;
@@ -31,5 +32,6 @@ macro_rules! commands {
 commands! {
     Tables(tables),
     Test(test),
+    Bench(bench),
     DemoKernels(demo_kernels),
 }
