@@ -1,10 +1,10 @@
 //! What the end-to-end tests share: compiling HIP programs, and running them with `wavetank run`.
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::{Mutex, PoisonError};
 
 /// One target of each generation that is emulated.
 pub const GPUS: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
@@ -12,10 +12,6 @@ pub const GPUS: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
 /// Compiles `source`, a path from `crates/cli/tests`, for each of `gpus`. The result is kept until a file beside the
 /// source changes.
 pub fn compile(source: impl AsRef<Path>, gpus: &[&str], flags: &[&str]) -> PathBuf {
-    // Tests that want the same program must not each build it.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-
     let hipcc = std::env::var_os("WAVETANK_TEST_HIPCC").expect("`cargo xtask test` sets WAVETANK_TEST_HIPCC");
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(source);
     let mut beside: Vec<_> = source.parent().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -26,8 +22,11 @@ pub fn compile(source: impl AsRef<Path>, gpus: &[&str], flags: &[&str]) -> PathB
 
     let name = format!("{}-{:016x}", source.file_stem().unwrap().display(), hasher.finish());
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    // Tests that want the same program must not each build it.
+    let turn = File::create(built.with_extension("lock")).unwrap();
+    turn.lock().unwrap();
     if !built.exists() {
-        let partial = built.with_extension(std::process::id().to_string());
+        let partial = built.with_extension("partial");
         let mut command = Command::new(hipcc);
         command.args(gpus.iter().map(|gpu| format!("--offload-arch={gpu}"))).args(flags).arg(&source);
         Outcome::of(command.arg("-o").arg(&partial)).expect_status(0);
