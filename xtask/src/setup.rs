@@ -25,7 +25,13 @@ pub const NEEDS: &[Need] = &[
     Need { word: "SDK", meet: hip_sdk },
     Need { word: "traces", meet: crate::captures::traces },
     Need { word: "captures", meet: crate::captures::captures },
+    Need { word: "AVX2", meet: || cpu_has(is_x86_feature_detected!("avx2")) },
+    Need { word: "AVX-512", meet: || cpu_has(is_x86_feature_detected!("avx512vl")) },
 ];
+
+fn cpu_has(feature: bool) -> Result<Variables> {
+    feature.then(Vec::new).context("this CPU lacks it")
+}
 
 /// Debian's packages of LLVM 22, each with a program that it holds.
 const LLVM_PACKAGES: [(&str, &str); 4] = [
