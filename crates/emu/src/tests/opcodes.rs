@@ -79,7 +79,6 @@ const UNMODELLED: &[&str] = &[
     "image_",
     "exp",
     "v_interp",
-    "v_cube",
     "v_mullit",
     "_param_load",
     "_direct_load",
@@ -97,13 +96,11 @@ const UNMODELLED: &[&str] = &[
     "s_buffer_store",
     "s_buffer_atomic",
     "s_scratch",
-    // Sparse, f64 and xf32 matrices.
+    // Sparse matrices, and the small f64 ones.
     "smfmac",
     "swmmac",
-    "v_mfma_f64",
-    "xf32",
-    // Video, and other rare arithmetic.
-    "qsad",
+    "v_mfma_f64_4x4",
+    // Rare moves.
     "v_swaprel",
     // Trap handlers, debuggers, dynamic registers, named barriers and old forms of control flow.
     "s_rfe",
