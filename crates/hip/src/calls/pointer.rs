@@ -63,6 +63,8 @@ export!(
     }
 
     fn hipMemAdvise(address: usize, size: usize, hint: u32, ordinal: i32) {
+        let allocation = find(address)?;
+        require!(allocation.kind != MemoryKind::Device, InvalidValue, "{allocation} is not managed memory");
         advise(address, size, |advice| {
             match hint {
                 hipMemAdviseSetReadMostly => advice.read_mostly = true,

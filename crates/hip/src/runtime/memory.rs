@@ -57,6 +57,11 @@ pub fn allocate(size: usize, kind: MemoryKind, flags: u32) -> Result<usize> {
 pub fn register(address: usize, size: usize, flags: u32) -> Result {
     require!(size > 0, InvalidValue, "the size is 0");
     require!(pointer::is_readable(address, size), InvalidValue, "{size} bytes at {address:#x} are not the host's");
+    // ROCm 6 lets a program register a range again, and those that never unregister rely on it.
+    let covers = |old: Allocation| old.kind == MemoryKind::Registered && old.address == address && old.size >= size;
+    if gpu().allocation(address).is_some_and(covers) {
+        return Ok(());
+    }
     // SAFETY: the range is mapped, and HIP's contract has the program keep it so until it unregisters it.
     adopt(unsafe { gpu().register(address, size) }?, flags);
     Ok(())

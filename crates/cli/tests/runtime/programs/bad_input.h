@@ -51,6 +51,8 @@ CASE(bad_pointers) {
   REFUSED(hipMemset(host, 0, 4), hipErrorInvalidValue, "is not in any memory that HIP allocated");
   REFUSED(hipMemcpyToSymbol((void*)host, host, 4), hipErrorInvalidSymbol, "is not a device variable");
   REFUSED(hipHostRegister(wild, 4, 0), hipErrorInvalidValue, "are not the host's");
+  REFUSED(hipHostRegister(device, 4, 0), hipErrorHostMemoryAlreadyRegistered, "overlaps the 8-byte device allocation");
+  REFUSED(hipMemAdvise(device, 4, hipMemAdviseSetReadMostly, 0), hipErrorInvalidValue, "is not managed memory");
   REFUSED(hipHostUnregister(device), hipErrorHostMemoryNotRegistered, "cannot release the 8-byte device allocation");
 }
 

@@ -75,6 +75,7 @@ CASE(pointer_kinds) {
   EQUAL(about.type, hipMemoryTypeUnregistered);
 
   OK(hipHostRegister(&own, 4, 0));
+  OK(hipHostRegister(&own, 4, 0));
   append<<<1, 1>>>(&own, 2);
   OK(hipHostUnregister(&own));
   EQUAL(own, 12);
