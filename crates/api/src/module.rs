@@ -77,12 +77,12 @@ impl Module {
         Ok(Variable { address: self.image.address(found.address) as usize, size: found.size as usize })
     }
 
-    /// Runs the constructors of its variables. Few modules have any; one that does needs this before its first launch.
+    /// Runs its constructor functions. Few modules have any; one that does needs this before its first launch.
     pub fn construct(&self) -> Result<(), Stop> {
         self.run_all(KernelKind::Init)
     }
 
-    /// Runs the destructors of its variables.
+    /// Runs its destructor functions.
     pub fn destruct(&self) -> Result<(), Stop> {
         self.run_all(KernelKind::Fini)
     }

@@ -141,6 +141,7 @@ constants! {
     hipGraphExecUpdateSuccess = 0,
     hipGraphExecUpdateErrorTopologyChanged = 2,
     hipGraphExecUpdateErrorNodeTypeChanged = 3,
+    hipGraphExecUpdateErrorParametersChanged = 5,
     hipStreamCaptureModeGlobal = 0,
     hipStreamCaptureModeRelaxed = 2,
     hipStreamCaptureStatusActive = 1,

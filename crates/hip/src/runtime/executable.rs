@@ -60,6 +60,10 @@ impl Executable {
                 return Err((hipGraphExecUpdateErrorNodeTypeChanged, new.node));
             } else if old.in_degree != new.in_degree {
                 return Err((hipGraphExecUpdateErrorTopologyChanged, new.node));
+            } else if let ([Command::Copy(before)], [Command::Copy(after)]) = (&old.commands[..], &new.commands[..])
+                && before.parameters.kind != after.parameters.kind
+            {
+                return Err((hipGraphExecUpdateErrorParametersChanged, new.node));
             }
         }
         self.steps.iter_mut().zip(other.steps).for_each(|(old, new)| old.commands = new.commands);

@@ -85,14 +85,20 @@ impl Stream {
         scheduler::ends(|id, order| id == self.id || (self.order() == Order::Null && order == Order::Blocking))
     }
 
-    pub fn query(self) -> Result {
+    /// A graph would not repeat a wait, so captures of other streams may forbid it too.
+    fn forbid_capture(self) -> Result {
         capture::forbid_on(self)?;
+        if self.order() == Order::Null { Ok(()) } else { capture::forbid_unrepeatable() }
+    }
+
+    pub fn query(self) -> Result {
+        self.forbid_capture()?;
         device::check_health()?;
         if self.backlog().is_empty() { Ok(()) } else { Err(Status::NotReady.into()) }
     }
 
     pub fn synchronize(self) -> Result {
-        capture::forbid_on(self)?;
+        self.forbid_capture()?;
         self.backlog().into_iter().for_each(scheduler::wait);
         device::check_health()
     }

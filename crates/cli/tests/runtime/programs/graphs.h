@@ -59,6 +59,7 @@ CASE(capture_rules) {
     CHECK(!graph);
   };
   spoils(hipErrorStreamCaptureUnsupported, [&] { return hipStreamSynchronize(origin); });
+  spoils(hipErrorStreamCaptureUnsupported, [&] { return hipStreamQuery(side); });
   spoils(hipErrorStreamCaptureUnsupported, [&] { return hipFree(number); });
   spoils(hipErrorStreamCaptureImplicit, [&] { return hipMemset(number, 0, 4); });
 
@@ -120,4 +121,14 @@ CASE(graph_update) {
   OK(hipGraphAddEmptyNode(&node, other, nullptr, 0));
   EQUAL(hipGraphExecUpdate(executable, other, &node, &result), hipErrorGraphExecUpdateFailure);
   EQUAL(result, hipGraphExecUpdateErrorTopologyChanged);
+
+  auto copy = [&](int* to, int* from, hipMemcpyKind kind) {
+    OK(hipGraphCreate(&other, 0));
+    OK(hipGraphAddMemcpyNode1D(&node, other, nullptr, 0, to, from, 4, kind));
+    return other;
+  };
+  executable = instantiate(copy(number, pinned(), hipMemcpyHostToDevice));
+  other = copy(pinned(), number, hipMemcpyDeviceToHost);
+  EQUAL(hipGraphExecUpdate(executable, other, &node, &result), hipErrorGraphExecUpdateFailure);
+  EQUAL(result, hipGraphExecUpdateErrorParametersChanged);
 }
