@@ -52,8 +52,8 @@ impl Messages {
     }
 }
 
-/// The room for the records of one launch. When it is full, `printf` prints nothing and returns -1.
-const CAPACITY: usize = 16 << 20;
+/// The room for the records of one launch, as on ROCm. When it is full, `printf` prints nothing and returns -1.
+const CAPACITY: usize = (4 << 20) - 8;
 /// The first word holds the bytes used, and above them the bytes that there are.
 const EMPTY: u64 = (CAPACITY as u64) << 32;
 /// In a record's flags: a hash stands for the format, which is in the metadata. The record's size is in the bits above.
