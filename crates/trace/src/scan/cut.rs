@@ -37,7 +37,7 @@ impl Chunk<'_> {
         let (mut bytes, body) = (cut.bytes, &self.bytes[begin..span.end.clamp(begin, self.bytes.len())]);
         let body_start = bytes.len();
         bytes.extend_from_slice(body);
-        if let Some(shared) = bytes.get_mut(body_start).filter(|_| position % 8 != 0) {
+        if let Some(shared) = bytes.get_mut(body_start).filter(|_| !position.is_multiple_of(8)) {
             // The token starts in mid-byte. A NOP takes the place of the end of the one before.
             *shared &= 0xf0;
         }

@@ -1,13 +1,16 @@
 //! The layers of the decoder, on stated vectors, on made-up traces and on real captures.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "the tests' helpers fail by panicking too")]
 
+mod cut;
 mod damage;
+mod export;
 mod gfx9_waves;
 mod rdna_waves;
 mod real;
 mod recorder;
 mod records;
 mod round_trip;
+mod scan;
 mod stitching;
 mod token_vectors;
 

@@ -18,7 +18,7 @@ use wavetank_trace::wave::{Category, EventKind, LoadedObject, Options, Pc};
 use crate::{damage, decode, entries, rounds, timeline};
 
 /// The captures in the folder that `variable` names, whose own names contain `part`.
-fn captures(variable: &str, part: &str) -> Vec<PathBuf> {
+pub fn captures(variable: &str, part: &str) -> Vec<PathBuf> {
     let folder = std::env::var_os(variable).unwrap_or_else(|| panic!("`cargo xtask test` sets {variable}"));
     let mut found: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     found.retain(|capture| capture.join("expected").is_dir() && name(capture).contains(part));
@@ -49,7 +49,16 @@ fn read(path: &Path) -> Vec<u8> {
     bytes
 }
 
-fn read_json(path: &Path) -> Value {
+/// The name and the first bytes of every real trace. An unoptimised build would take minutes over all of the longest.
+pub fn trace_starts() -> impl Iterator<Item = (String, Vec<u8>)> {
+    traces("").into_iter().flat_map(|capture| files(&capture, ".att")).map(|file| {
+        let mut bytes = read(&file);
+        bytes.truncate(500_000);
+        (file.display().to_string(), bytes)
+    })
+}
+
+pub fn read_json(path: &Path) -> Value {
     serde_json::from_slice(&read(path)).unwrap()
 }
 

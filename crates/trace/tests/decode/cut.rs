@@ -1,14 +1,13 @@
+//! Cuts, against the whole traces that they come from.
+
 use wavetank_trace::Generation::{self, Gfx9, Gfx12, Mi400};
 use wavetank_trace::scan::Chunk;
 use wavetank_trace::token::{Field, Kind, TokenWriter, Tokens};
 use wavetank_trace::wave::{Dispatch, LoadedObject, Options, Pc, Records, Registers, Wave, register, userdata};
 use wavetank_trace::{Cycle, Header};
 
-use crate::{captures, hex};
-
-fn decode(trace: &[u8]) -> Records {
-    Records::decode(trace, &Options::default()).unwrap().0
-}
+use crate::real::trace_starts;
+use crate::{bytes, decode};
 
 /// The waves of `records` that begin within `times`, with times that count from its start.
 fn waves_within(records: &Records, times: std::ops::Range<Cycle>) -> Vec<Wave> {
@@ -42,8 +41,8 @@ fn a_cut_of_padding_is_the_header_six_registers_and_the_padding() {
         let padding = "00".repeat(16);
         let registers =
             ["07", "08", "09", "12", "13", "2d"].map(|address| format!("0980{address}00 00000000")).concat();
-        let cut = Chunk::first(&hex(&format!("{header}{padding}"))).unwrap().cut(Registers::default(), 8..24);
-        assert_eq!(cut, hex(&format!("{header}{registers}{padding}")));
+        let cut = Chunk::first(&bytes(&format!("{header}{padding}"))).unwrap().cut(Registers::default(), 8..24);
+        assert_eq!(cut, bytes(&format!("{header}{registers}{padding}")));
     }
 }
 
@@ -121,7 +120,7 @@ fn a_cut_keeps_the_code_objects_that_were_loaded() {
     }
 }
 
-fn three_dispatches(generation: Generation, seed: u64) -> Vec<u8> {
+pub fn three_dispatches(generation: Generation, seed: u64) -> Vec<u8> {
     let mut maker = Maker::new(generation, seed);
     maker.userdata([userdata::ENABLE].into_iter().chain(userdata::agent_info(Some(100_000_000), None)));
     for id in 1..=3 {
@@ -202,7 +201,7 @@ fn a_gfx9_cut_keeps_time_from_between_a_reset_and_its_timestamp() {
     // The stamps have their delta bits set, and are no multiples of 4 apart.
     let [first, second, third] = ["1100 010001000000", "1100 040005000000", "1100 020009000000"];
     let spell = |stamp| format!("{reset} {wave_end} 5000 {wave_end} {stamp} {wave_end} 3000 {wave_end}");
-    let tokens = hex(&[spell(first), spell(second), spell(third)].concat());
+    let tokens = bytes(&[spell(first), spell(second), spell(third)].join(" "));
     assert_cuts_anywhere(&[&Header::new(Gfx9).to_bytes(), tokens.as_slice()].concat());
 }
 
@@ -219,16 +218,13 @@ fn any_bytes_can_be_cut_anywhere() {
 }
 
 #[test]
-#[ignore = "needs the captures"]
+#[ignore = "needs the traces"]
 fn the_cuts_of_real_captures_have_their_waves() {
     let mut waves = 0;
-    for file in captures().iter().flat_map(|(_, capture)| capture.traces()) {
-        let bytes = file.read().unwrap();
-        // An unoptimised build would take minutes over the longest.
-        let bytes = &bytes[..bytes.len().min(500_000)];
-        let whole = decode(bytes);
+    for (name, trace) in trace_starts() {
+        let whole = decode(&trace);
         if !whole.dispatches.is_empty() {
-            waves += assert_same_as_whole(bytes, &whole, 0, &file.name.display().to_string());
+            waves += assert_same_as_whole(&trace, &whole, 0, &name);
         }
     }
     assert!(waves > 500, "{waves}");

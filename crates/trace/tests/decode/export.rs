@@ -1,3 +1,5 @@
+//! The rocprofv3 export, against rocprofv3's own folders and on damaged traces.
+//!
 //! The folders that came with the captures were written by AMD's closed decoder. It ends a wave 4 cycles sooner than
 //! the open one, gives `s_barrier` one entry and not two, and stretches `s_endpgm`.
 
@@ -6,12 +8,16 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use wavetank_trace::export;
+use wavetank_trace::capture::{Capture, Selection};
+use wavetank_trace::{Generation, export};
 
-use crate::captures;
+use crate::cut::three_dispatches;
+use crate::damage::damage;
+use crate::real::{captures, read_json};
+use crate::rounds;
 
 fn read(folder: &Path, name: &str) -> Value {
-    serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap()
+    read_json(&folder.join(name))
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -114,13 +120,13 @@ fn compare(ours: &Path, theirs: &Path) {
 #[ignore = "needs the captures"]
 fn exports_agree_with_the_folders_of_rocprofv3() {
     let mut compared = 0;
-    for (folder, capture) in captures() {
+    for folder in captures("WAVETANK_TEST_CAPTURES", "") {
         let expected = folder.join("expected");
         let Some(name) = names(&expected).into_iter().find(|name| name.starts_with("ui_output_")) else { continue };
         // Those of May 2025 are in an earlier format.
         if read(&expected.join(&name), "code.json")["header"].is_string() {
             println!("{}", folder.display());
-            let out = tempfile::tempdir().unwrap();
+            let (capture, out) = (Capture::open(&folder, &Selection::default()).unwrap(), tempfile::tempdir().unwrap());
             let exported = export::rocprofv3(&capture, out.path(), &[], &|_| {}).unwrap();
             assert_eq!(exported.folders, [out.path().join(&name)]);
             compare(&exported.folders[0], &expected.join(&name));
@@ -128,4 +134,24 @@ fn exports_agree_with_the_folders_of_rocprofv3() {
         }
     }
     assert!(compared > 0);
+}
+
+#[test]
+fn damaged_traces_export_to_folders_that_hold_together() {
+    let mut compared = 0;
+    for seed in 0..rounds(100) {
+        let mut trace = three_dispatches(Generation::ALL[seed as usize % Generation::ALL.len()], seed);
+        damage(&mut fastrand::Rng::with_seed(seed), &mut trace);
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("damaged.att"), trace).unwrap();
+        let capture = Capture::open(folder.path(), &Selection::default()).unwrap();
+        for written in export::rocprofv3(&capture, folder.path(), &[], &|_| {}).unwrap().folders {
+            let index = read(&written, "filenames.json").to_string();
+            let wave_files: Vec<_> = names(&written).into_iter().filter(|name| name.contains("_wv")).collect();
+            assert_eq!(index.matches("_wv").count(), wave_files.len(), "seed {seed}");
+            check_states(&written, &wave_files.iter().map(|name| read(&written, name)).collect::<Vec<_>>());
+            compared += wave_files.len();
+        }
+    }
+    assert!(compared > 100, "{compared}");
 }

@@ -1,10 +1,13 @@
+//! The quick scan, with and without its vector path, against the token reader.
+
 use wavetank_trace::Generation::{self, Gfx9, Gfx12, Mi400};
 use wavetank_trace::Header;
 use wavetank_trace::scan::{Chunk, RareTokens};
 use wavetank_trace::token::{Kind, Token, Tokens};
 use wavetank_trace::wave::{Dispatch, Effect, Options, Records, Registers};
 
-use crate::{captures, hex};
+use crate::bytes;
+use crate::real::trace_starts;
 
 fn places(tokens: impl Iterator<Item = Token>) -> Vec<(Kind, usize)> {
     tokens.map(|token| (token.kind, token.position)).collect()
@@ -21,14 +24,14 @@ fn is_rare(generation: Generation, kind: Kind) -> bool {
 
 #[test]
 fn offsets_count_from_the_start_of_the_buffer() {
-    let gfx12 = hex(&("1102000000000000".repeat(4) + "00 7100000000000000"));
+    let gfx12 = bytes(&("1102000000000000".repeat(4) + "00 7100000000000000"));
     assert_eq!(places(scan(Gfx12, &gfx12)), [(Kind::RegInit, 8 * 33)]);
-    assert_eq!(places(scan(Mi400, &hex("00 7100000000000000"))), [(Kind::RegInit, 8)]);
+    assert_eq!(places(scan(Mi400, &bytes("00 7100000000000000"))), [(Kind::RegInit, 8)]);
 }
 
 #[test]
 fn a_token_that_the_end_cuts_off_is_filled_with_zeros() {
-    assert_eq!(scan(Gfx12, &hex("00 098007")).map(|token| token.raw()).collect::<Vec<_>>(), [0x078009]);
+    assert_eq!(scan(Gfx12, &bytes("00 098007")).map(|token| token.raw()).collect::<Vec<_>>(), [0x078009]);
 }
 
 #[test]
@@ -50,7 +53,7 @@ fn stream(random: &mut fastrand::Rng, generation: Generation, rarity: u32) -> Ve
         let may_start_in_mid_byte = matches!(frame.kind, Kind::Nop | Kind::Inst | Kind::ValuInst | Kind::WaveReady);
         let is_usual = !is_rare(generation, frame.kind)
             && frame.kind != Kind::WaveStartExt
-            && (nibbles.len() % 2 == 0 || may_start_in_mid_byte);
+            && (nibbles.len().is_multiple_of(2) || may_start_in_mid_byte);
         if is_usual || random.u32(..rarity) == 0 {
             let bits = random.u128(..) << 8 | u128::from(first);
             nibbles.extend((0..frame.length).step_by(4).map(|shift| (bits >> shift) as u8 & 15));
@@ -79,21 +82,18 @@ fn both_paths_find_the_tokens_that_the_reader_does() {
 }
 
 #[test]
-#[ignore = "needs the captures"]
+#[ignore = "needs the traces"]
 fn real_captures_scan_to_the_dispatches_that_they_decode_to() {
     let mut compared = 0;
-    for file in captures().iter().flat_map(|(_, capture)| capture.traces()) {
-        let bytes = file.read().unwrap();
-        // An unoptimised build would take minutes over the longest.
-        let bytes = &bytes[..bytes.len().min(500_000)];
-        let chunk = Chunk::first(bytes).unwrap();
+    for (name, trace) in trace_starts() {
+        let chunk = Chunk::first(&trace).unwrap();
         assert_eq!(places(chunk.rare_tokens()), places(chunk.rare_tokens().portable()));
         let options = Options { instructions_only: true, ..Options::default() };
-        let decoded = Records::decode(bytes, &options).unwrap().0.dispatches;
+        let decoded = Records::decode(&trace, &options).unwrap().0.dispatches;
         let decoded = decoded.into_iter().map(|dispatch| Effect::Dispatch(Dispatch { time: 0, ..dispatch }));
         let mut scanned: Vec<_> = chunk.scan(&mut Registers::default()).collect();
         scanned.retain(|effect| matches!(effect, Effect::Dispatch(_)));
-        assert_eq!(scanned, decoded.collect::<Vec<_>>(), "{}", file.name.display());
+        assert_eq!(scanned, decoded.collect::<Vec<_>>(), "{name}");
         compared += scanned.len();
     }
     assert!(compared > 0);
