@@ -9,7 +9,7 @@
 
 use std::arch::x86_64::*;
 
-use super::rare::{BLOCK, Leap, needs_care, unit};
+use super::rare::{BLOCK, Leap, is_settled, needs_care, unit};
 use crate::Generation;
 
 const WINDOW: usize = 16;
@@ -34,15 +34,14 @@ impl Lengths {
         let mut lengths = Self { by_first: [0; 16], by_second: [None; 4], in_mid_byte: [FAR; 16] };
         let (mut first, mut unsettled) = (0, 0);
         while first < 16 {
-            let (mut row, mut second, mut settled) = ([0; 16], 0, true);
+            let (mut row, mut second) = ([0; 16], 0);
             while second < 16 {
                 let frame = generation.frame((second << 4 | first) as u8);
                 row[second] =
                     if needs_care(generation, frame.kind) { FAR } else { frame.length / unit(generation) as u8 };
-                settled &= row[second] == row[0];
                 second += 1;
             }
-            if settled {
+            if is_settled(generation, first as u8) {
                 (lengths.by_first[first], lengths.in_mid_byte[first]) = (row[0], row[0]);
             } else {
                 lengths.by_second[unsettled] = Some((first as u8, row));

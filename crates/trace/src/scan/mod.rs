@@ -17,6 +17,7 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod cut;
+mod portable;
 mod rare;
 
 use std::collections::HashMap;

@@ -1,7 +1,8 @@
-//! The walk from token to token. Where the CPU can, it leaps over the blocks that hold nothing of interest.
+//! The walk from token to token. It leaps over the blocks that hold nothing of interest.
 
 use std::ops::Range;
 
+use super::portable;
 use crate::Generation;
 use crate::token::{Kind, Token};
 
@@ -32,9 +33,21 @@ const fn starts_extension(generation: Generation, kind: Kind) -> bool {
 }
 
 /// Whether there is more to do for a token than to pass it.
-#[cfg(target_arch = "x86_64")]
 pub(super) const fn needs_care(generation: Generation, kind: Kind) -> bool {
     is_rare(generation, kind) || starts_extension(generation, kind)
+}
+
+/// Whether all the tokens that start with a nibble are passed alike.
+pub(super) const fn is_settled(generation: Generation, first: u8) -> bool {
+    let (mut second, usual) = (0, generation.frame(first));
+    while second < 16 {
+        let frame = generation.frame(second << 4 | first);
+        if frame.length != usual.length || needs_care(generation, frame.kind) != needs_care(generation, usual.kind) {
+            return false;
+        }
+        second += 1;
+    }
+    true
 }
 
 /// The tokens that write registers, report the events of queues, or are unknown. Each has time 0, and one that the end
@@ -48,7 +61,7 @@ pub struct RareTokens<'a> {
     /// In bits.
     position: usize,
     in_extension: bool,
-    leap: Option<Leap>,
+    leap: Leap,
     /// The position from which to try the next leap.
     next_leap: usize,
 }
@@ -56,10 +69,9 @@ pub struct RareTokens<'a> {
 impl<'a> RareTokens<'a> {
     /// Those that start in `bytes[span]`, which must begin where a token does.
     pub fn new(generation: Generation, bytes: &'a [u8], span: Range<usize>) -> Self {
+        let leap = portable::LEAPS[generation as usize];
         #[cfg(target_arch = "x86_64")]
-        let leap = super::avx2::leap_for(generation);
-        #[cfg(not(target_arch = "x86_64"))]
-        let leap = None;
+        let leap = super::avx2::leap_for(generation).unwrap_or(leap);
         let end = span.end.min(bytes.len());
         Self { generation, bytes, end, position: 8 * span.start.min(end), in_extension: false, leap, next_leap: 0 }
     }
@@ -67,7 +79,7 @@ impl<'a> RareTokens<'a> {
     /// The same tokens, found without vector instructions.
     #[must_use]
     pub fn portable(self) -> Self {
-        Self { leap: None, ..self }
+        Self { leap: portable::LEAPS[self.generation as usize], ..self }
     }
 
     /// Once all are taken: the position, in bits, of the first token after the span.
@@ -94,8 +106,8 @@ impl Iterator for RareTokens<'_> {
 
     fn next(&mut self) -> Option<Token> {
         while self.position / 8 < self.end {
-            if let Some(leap) = self.leap.filter(|_| self.position >= self.next_leap && !self.in_extension) {
-                self.position = leap(&self.bytes[..self.end], self.position);
+            if self.position >= self.next_leap && !self.in_extension {
+                self.position = (self.leap)(&self.bytes[..self.end], self.position);
                 self.next_leap = self.position + BLOCK * unit(self.generation);
                 continue;
             }
