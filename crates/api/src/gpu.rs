@@ -79,7 +79,16 @@ impl Gpu {
     /// begun before then has ended.
     pub unsafe fn register(&self, address: usize, size: usize) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
-        unsafe { self.0.allocator.register(address, size) }
+        unsafe { self.0.allocator.register(address, size, true) }
+    }
+
+    /// As [`register`](Self::register), but a kernel that writes to the memory faults.
+    ///
+    /// # Safety
+    /// The bytes must stay valid for reads, for as long as that asks.
+    pub unsafe fn register_read_only(&self, address: usize, size: usize) -> Result<Buffer, Error> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.0.allocator.register(address, size, false) }
     }
 
     /// How many more bytes can be allocated.

@@ -70,10 +70,11 @@ impl Allocator {
     }
 
     /// # Safety
-    /// As for [`Gpu::register`](crate::Gpu::register).
-    pub unsafe fn register(self: &Arc<Self>, address: usize, size: usize) -> Result<Buffer, Error> {
+    /// As for [`Gpu::register`](crate::Gpu::register), or for its read-only form.
+    pub unsafe fn register(self: &Arc<Self>, address: usize, size: usize, writable: bool) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
-        let allocation = unsafe { self.memory.register(address as u64, size as u64) }.map_err(Error::of_memory)?;
+        let allocation =
+            unsafe { self.memory.register(address as u64, size as u64, writable) }.map_err(Error::of_memory)?;
         Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge: 0 })
     }
 }

@@ -100,11 +100,16 @@ fn whereabouts(launch: &Launch, address: u64, size: u32) -> (Kind, String) {
     let relation = match address.checked_sub(end) {
         Some(distance) => format!("{distance} bytes past the end of"),
         None if address < start => format!("{} bytes before", start - address),
+        None if address + u64::from(size) <= end => "which is read-only, in".to_owned(),
         None => format!("of which {} are past the end of", (address + u64::from(size)).saturating_sub(end)),
     };
     // No mapping starts below 64 KiB.
-    let null = if address < 1 << 16 { "through a null pointer, " } else { "" };
-    (Kind::OutOfBounds, format!("{null}{relation} {allocation}"))
+    let cause = match address {
+        ..0x1_0000 => "through a null pointer, ",
+        _ if nearest.allocation.distance(address) >= 1 << 40 => "perhaps host memory that is not registered, ",
+        _ => "",
+    };
+    (Kind::OutOfBounds, format!("{cause}{relation} {allocation}"))
 }
 
 fn hang(launch: &Launch, waves: &[(Place, Activity)], finished: u64) -> Finding {

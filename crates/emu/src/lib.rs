@@ -12,6 +12,7 @@ mod memory;
 mod mode;
 mod ops;
 mod packet;
+mod pages;
 mod simd;
 mod stop;
 #[cfg(test)]

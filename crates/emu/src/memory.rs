@@ -3,14 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
-
+use crate::pages::{PAGE, Pages};
 use crate::translate::Translations;
 
-/// A card maps whole pages, so it lets a kernel run past an allocation's end as far as the page's.
-const PAGE: u64 = 4096;
-/// From this size, a kernel may well touch pages sparsely, and huge pages would make each touch cost 2 MiB.
-const SPARSE: u64 = 1 << 30;
 /// How many released allocations are remembered, to explain a fault.
 const REMEMBERED: usize = 256;
 
@@ -116,19 +111,34 @@ pub(crate) struct Region {
     pub allocation: Allocation,
     /// What has been translated of the code in it.
     pub code: Translations,
-    pages: Option<MmapRaw>,
+    owner: Owner,
+}
+
+#[derive(Debug)]
+enum Owner {
+    Device { _pages: Pages },
+    Caller { writable: bool },
 }
 
 impl Region {
-    fn new(allocation: Allocation, pages: Option<MmapRaw>) -> Arc<Self> {
-        Arc::new(Self { allocation, code: Translations::default(), pages })
+    fn new(allocation: Allocation, owner: Owner) -> Arc<Self> {
+        Arc::new(Self { allocation, code: Translations::default(), owner })
     }
 
-    /// The address after the last byte that a kernel may touch.
+    /// The address after the last byte that a kernel may touch. A card maps whole pages, so it lets a kernel run past
+    /// an allocation's end as far as the page's.
     pub fn limit(&self, write: bool) -> u64 {
-        // The rest of a lent page is someone else's, perhaps the host's heap.
-        let end = self.allocation.end();
-        if write && self.pages.is_none() { end } else { end.next_multiple_of(PAGE) }
+        match self.owner {
+            Owner::Caller { writable: false } if write => self.allocation.address,
+            // The rest of a lent page is someone else's, perhaps the host's heap.
+            Owner::Caller { .. } if write => self.allocation.end(),
+            _ => self.allocation.end().next_multiple_of(PAGE),
+        }
+    }
+
+    /// Whether a wave may jump to `pc`.
+    pub fn holds_code(&self, pc: u64) -> bool {
+        self.allocation.kind == MemoryKind::Code && pc.is_multiple_of(4) && self.allocation.holds(pc, 4)
     }
 }
 
@@ -196,23 +206,19 @@ impl Memory {
         }
         let align = align.max(PAGE);
         let length = size.saturating_add(align).saturating_add(PAGE);
-        let pages = MmapOptions::new().len(length as usize).no_reserve_swap().map_anon();
-        let pages = MmapRaw::from(pages.map_err(|cause| MemoryError::Exhausted { size, cause })?);
-        if size >= SPARSE {
-            // This fails only where there are no huge pages to avoid.
-            pages.advise(Advice::NoHugePage).ok();
-        }
-        let address = (pages.as_mut_ptr().expose_provenance() as u64).next_multiple_of(align);
+        let pages = Pages::new(length).map_err(|cause| MemoryError::Exhausted { size, cause })?;
+        let address = pages.address().next_multiple_of(align);
         let allocation = Allocation { address, size, kind };
-        self.ledger_mut().live.insert(Region::new(allocation, Some(pages)));
+        self.ledger_mut().live.insert(Region::new(allocation, Owner::Device { _pages: pages }));
         Ok(allocation)
     }
 
     /// Lets kernels use the caller's own memory.
     ///
     /// # Safety
-    /// The bytes must stay readable and writable until they are released and every dispatch begun before then has ended.
-    pub unsafe fn register(&self, address: u64, size: u64) -> Result<Allocation, MemoryError> {
+    /// The bytes must stay readable, and writable if that is claimed, until they are released and every dispatch begun
+    /// before then has ended.
+    pub unsafe fn register(&self, address: u64, size: u64, writable: bool) -> Result<Allocation, MemoryError> {
         let end = address.checked_add(size).filter(|&end| size > 0 && end <= u64::MAX - PAGE);
         let end = end.ok_or(MemoryError::BadRange { address, size })?;
         let mut ledger = self.ledger_mut();
@@ -220,7 +226,7 @@ impl Memory {
             return Err(MemoryError::Overlaps(other.allocation));
         }
         let allocation = Allocation { address, size, kind: MemoryKind::Registered };
-        ledger.live.insert(Region::new(allocation, None));
+        ledger.live.insert(Region::new(allocation, Owner::Caller { writable }));
         Ok(allocation)
     }
 
@@ -259,7 +265,7 @@ impl Memory {
 
     /// Fills `bytes` from within one allocation.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
-        let _held = self.holding(address, bytes.len())?;
+        let _held = self.holding(address, bytes.len(), false)?;
         // SAFETY: the held region keeps the source mapped, and `copy` allows an overlap.
         unsafe { std::ptr::copy(pointer(address), bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
@@ -267,15 +273,17 @@ impl Memory {
 
     /// Copies `bytes` into one allocation.
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
-        let _held = self.holding(address, bytes.len())?;
+        let _held = self.holding(address, bytes.len(), true)?;
         // SAFETY: the held region keeps the destination mapped and writable, and `copy` allows an overlap.
         unsafe { std::ptr::copy(bytes.as_ptr(), pointer(address), bytes.len()) };
         Ok(())
     }
 
-    fn holding(&self, address: u64, size: usize) -> Result<Arc<Region>, MemoryError> {
+    fn holding(&self, address: u64, size: usize, write: bool) -> Result<Arc<Region>, MemoryError> {
         let size = size as u64;
-        let region = self.region(address).filter(|region| region.allocation.holds(address, size));
+        let region = self
+            .region(address)
+            .filter(|region| region.allocation.holds(address, size) && address + size <= region.limit(write));
         region.ok_or(MemoryError::OutOfBounds { address, size })
     }
 

@@ -105,8 +105,8 @@ pub struct Wave {
     pub resume: Option<StepPointer>,
     /// It may pass a barrier wait once the workgroup has completed this many barriers.
     pub barrier: u64,
-    /// The address and value of its last coherent read, and how many reads in a row gave the same.
-    pub last_read: (u64, u32),
+    /// The addresses and values of its last different coherent reads, and how many reads in a row were among them.
+    pub last_reads: [(u64, u32); 8],
     pub repeats: u32,
     /// The address of lane 0's scratch.
     pub scratch: u64,

@@ -36,6 +36,7 @@ fn workgroups_that_wait_for_later_ones_make_progress() {
     let ways = [
         "s_sleep 1\nglobal_load_b32 v3, v1, s[92:93]",
         "global_load_b32 v3, v1, s[92:93] glc",
+        "global_load_b32 v4, v1, s[92:93] offset:4 glc\nglobal_load_b32 v3, v1, s[92:93] glc",
         "global_atomic_or_b32 v3, v1, v1, s[92:93] glc",
         "s_load_b32 s4, s[92:93], 0 glc\nv_mov_b32 v3, s4",
     ];
@@ -45,6 +46,17 @@ fn workgroups_that_wait_for_later_ones_make_progress() {
         loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
         assert_eq!(loaded.dword(&packet, 0), 160);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn gfx12_gives_y_alone_to_a_kernel_that_does_not_ask_for_z() {
+    let body = "v_mov_b32 v1, 0\nv_mov_b32 v2, ttmp7\nglobal_atomic_max_u32 v1, v2, s[92:93]";
+    let code = assemble(Processor::from_name("gfx1201").unwrap(), WaveSize::Wave32, &[body.into()]);
+    let loaded = Loaded::new(&code, Backend::best(), 1);
+    let packet = DispatchPacket { grid_size: [1, 4, 3], ..loaded.packet(0, 1, 1) };
+    loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
+    assert_eq!(loaded.dword(&packet, 0), 3);
 }
 
 #[test]

@@ -127,6 +127,17 @@ pub fn ends_are_readable(address: usize, size: usize) -> bool {
     address.checked_add(size.saturating_sub(1)).is_some_and(|last| probe([address, last].into_iter()))
 }
 
+/// Whether the first and the last byte of a readable range can be written.
+pub fn ends_are_writable(address: usize, size: usize) -> bool {
+    [address, address.wrapping_add(size.saturating_sub(1))].into_iter().all(|byte| {
+        let (nobody, or_zero) = (0_u32, libc::FUTEX_OP(libc::FUTEX_OP_OR, 0, libc::FUTEX_OP_CMP_LT, 0));
+        let operation = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: the kernel checks the address, and ORs zero into its dword atomically, which changes nothing.
+        let woken = unsafe { libc::syscall(libc::SYS_futex, &raw const nobody, operation, 0, 0, byte & !3, or_zero) };
+        woken >= 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+    })
+}
+
 /// Has the kernel read a byte at each address, so that a bad one is an error rather than a signal.
 fn probe(addresses: impl Iterator<Item = usize>) -> bool {
     let remote: Vec<_> = addresses.map(|address| libc::iovec { iov_base: address as *mut _, iov_len: 1 }).collect();

@@ -62,6 +62,7 @@ fn a_wild_address_is_located() {
 fn other_bad_addresses_are_explained() {
     for gpu in GPUS {
         fault(gpu, "null_address", Kind::OutOfBounds, &["through a null pointer"]);
+        fault(gpu, "read_only_address", Kind::OutOfBounds, &["which is read-only"]);
         fault(gpu, "freed_address", Kind::UseAfterFree, &["8 bytes into the 4194304-byte device allocation"]);
         fault(gpu, "stack_overflow", Kind::OutOfBounds, &["raise hipLimitStackSize"]);
     }

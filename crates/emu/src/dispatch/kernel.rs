@@ -64,7 +64,7 @@ impl Kernel {
         memory.read(packet.kernel_object, &mut bytes).map_err(|_| unreadable("descriptor", packet.kernel_object))?;
         let descriptor = KernelDescriptor::parse(&bytes);
         let (pc, wave_size) = (descriptor.entry(packet.kernel_object), descriptor.wave_size());
-        let code = memory.region(pc).filter(|region| region.allocation.holds(pc, 4)).ok_or(unreadable("code", pc))?;
+        let code = memory.region(pc).filter(|region| region.holds_code(pc)).ok_or(unreadable("code", pc))?;
         if !processor.supports(wave_size) {
             return Err(PacketError::WaveSize(wave_size.lanes()));
         }
@@ -138,6 +138,8 @@ impl Kernel {
             wave.set_scalar(register, value);
         }
         if self.architected_sgprs {
+            // Compilers take the whole register for Y where the descriptor does not ask for Z.
+            let z = if self.system_sgprs[2] == Sreg::SINK { 0 } else { z };
             wave.scalars(Sreg::TTMP)[7..10].copy_from_slice(&[z << 16 | y & 0xffff, 1 << 30 | index << 25, x]);
         } else if self.generation == Generation::Gfx9 {
             wave.scalars(Sreg::TTMP)[8..12].copy_from_slice(&[x, y, z, index]);

@@ -271,8 +271,7 @@ impl<'a> Worker<'a> {
             return Some(step);
         }
         let region = self.context.region(entry.pc, false);
-        let Some(region) = region.filter(|region| entry.pc.is_multiple_of(4) && region.allocation.holds(entry.pc, 4))
-        else {
+        let Some(region) = region.filter(|region| region.holds_code(entry.pc)) else {
             self.context.stop(wave, from, Fault::BadJump { target: entry.pc }, None);
             return None;
         };

@@ -12,7 +12,7 @@ use crate::{Fault, Host, Memory};
 
 /// Entries in each of the two caches of address ranges, which instructions share by their own address.
 const SITES: usize = 128;
-/// Equal reads in a row that make a wave count as polling.
+/// Reads in a row that show nothing new, and so make a wave count as polling.
 const POLLING_READS: u32 = 3;
 
 /// A range of host addresses.
@@ -177,10 +177,14 @@ impl<'a> Context<'a> {
         Flow::Pause
     }
 
-    /// Notes a read that can see other workgroups' writes, and pauses a wave that keeps seeing the same.
+    /// Notes a read that can see other workgroups' writes, and pauses a wave that keeps seeing the same values.
     pub fn after_coherent_read(&mut self, wave: &mut Wave, pc: u64, address: u64, value: u32) -> Flow {
-        let same = std::mem::replace(&mut wave.last_read, (address, value)) == (address, value);
-        wave.repeats = if same { wave.repeats.saturating_add(1) } else { 0 };
+        if wave.last_reads.contains(&(address, value)) {
+            wave.repeats = wave.repeats.saturating_add(1);
+        } else {
+            wave.last_reads.rotate_right(1);
+            (wave.last_reads[0], wave.repeats) = ((address, value), 0);
+        }
         if wave.repeats >= POLLING_READS { self.pause(wave, pc, Exit::Poll) } else { Flow::Next }
     }
 }

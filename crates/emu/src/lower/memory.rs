@@ -66,7 +66,9 @@ impl Builder {
             value = self.apply(&integer::BFE_I, &[value, constant(0), constant(8 * u32::from(width.bytes))]);
         }
         if let Some(offset) = width.half {
-            value = self.apply(&integer::INSERT, &[result.into(), value, constant(offset), constant(0xffff << offset)]);
+            // Error correction can only write whole registers.
+            let old = if self.processor.capabilities().sramecc { constant(0) } else { result.into() };
+            value = self.apply(&integer::INSERT, &[old, value, constant(offset), constant(0xffff << offset)]);
         }
         if !is_plain {
             self.write(result, value);

@@ -165,7 +165,11 @@ impl Valu<'_> {
             Some((offset, width)) if ty.bits() <= 32 => {
                 (self.extend(value, offset, width, self.operand(index)?.sext && !ty.is_float()), 0)
             }
-            _ => (value, if ty.bits() == 16 && self.is_high(index)? { 16 } else { 0 }),
+            // Some 32-bit instructions have one 16-bit source.
+            _ if ty.bits() == 16 || self.operand(index)?.half.is_some() => {
+                (value, 16 * u32::from(self.is_high(index)?))
+            }
+            _ => (value, 0),
         })
     }
 

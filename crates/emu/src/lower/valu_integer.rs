@@ -62,9 +62,11 @@ impl Valu<'_> {
                 let ones = self.apply(&BFE_U, &[constant(u32::MAX), constant(0), width]);
                 return Ok(self.apply(&SHL, &[ones, offset]));
             }
-            "alignbyte" => {
-                let [high, low, bytes] = self.sources(ty)?;
-                let count = self.apply(&SHL, &[bytes, constant(3)]);
+            "alignbit" | "alignbyte" => {
+                let ([high, low], mut count) = (self.sources(ty)?, self.source(2, Type::B16)?);
+                if stem == "alignbyte" {
+                    count = self.apply(&SHL, &[count, constant(3)]);
+                }
                 return Ok(self.apply(&ALIGNBIT, &[high, low, count]));
             }
             "cls" | "ffbh" if signed => {
@@ -106,7 +108,6 @@ impl Valu<'_> {
             "lshl_or" => &SHL_OR,
             "add_lshl" => &ADD_SHL,
             "bfi" => &BFI,
-            "alignbit" => &ALIGNBIT,
             "perm" => &PERM,
             "bfrev" => &BFREV,
             "ffbh" => &CLZ,

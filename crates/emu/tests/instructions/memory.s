@@ -21,9 +21,19 @@ v_mov_b32 v4, 9
 v_mov_b32 v5, s3
 flat_store_dword v[4:5], v1
 scratch_load_sbyte v2, off, off offset:9 ; expect v2[1 31] = 4 124
-v_mov_b32 v2, -1
-scratch_load_ubyte_d16_hi v2, v4, off   ; expect v2[1] = 0x0004ffff
 scratch_store_dword off, v1, off offset:61 ; expect fault: outside the 64 bytes of scratch
+
+; With error correction, a load of half a register clears the other half.
+; on gfx942
+v_mov_b32 v2, -1
+v_mov_b32 v1, 0
+ds_write_b32 v1, v2
+ds_read_u8_d16_hi v2, v1                ; expect v2 = 0x00ff0000
+; on gfx1100 gfx1201
+v_mov_b32 v2, -1
+v_mov_b32 v1, 0
+ds_write_b32 v1, v2
+ds_read_u8_d16_hi v2, v1                ; expect v2 = 0x00ffffff
 
 ; Each dword of a buffer access is checked by itself.
 ; on gfx942 gfx1100 gfx1201
@@ -74,6 +84,8 @@ global_load_dword v2, v1, s[92:93]      ; expect fault: outside every allocation
 ; on gfx942 gfx1100 gfx1201
 s_mov_b64 s[2:3], 16
 s_setpc_b64 s[2:3]                      ; expect fault: jumps to 0x10
+; on gfx942 gfx1100 gfx1201
+s_setpc_b64 s[92:93]                    ; expect fault: where there is no code
 ; on gfx942 gfx1100 gfx1201
 s_trap 3
 s_trap 2                                ; expect fault: trap 2

@@ -58,3 +58,6 @@ v_mov_b32 v1, 0x11112222
 v_mov_b16 v1.l, v1.h                    ; expect v1 = 0x11111111
 v_mov_b32 v2, 0x33334444
 v_mov_b16 v1.h, v2.h                    ; expect v1 = 0x33331111
+v_mov_b32 v3, 0x00040001
+v_alignbit_b32 v4, v1, v2, v3.h         ; expect v4 = 0x13333444
+v_alignbyte_b32 v4, v1, v2, v3.h        ; expect v4 = 0x33334444

@@ -37,7 +37,7 @@ export!(
 
     fn hipFreeAsync(address: usize, stream: Handle) {
         let stream = Stream::find_or(stream, Status::InvalidHandle)?;
-        stream.submit(Command::Free(Arc::new(memory::take(address, &[MemoryKind::Device])?))).map(drop)
+        stream.submit(Command::Free { _held: Arc::new(memory::take(address, &[MemoryKind::Device])?) }).map(drop)
     }
 
     fn hipMemPoolCreate(pool: Out<Handle>, properties: In<u32>) {

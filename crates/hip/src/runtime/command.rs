@@ -28,7 +28,9 @@ pub enum Command {
     /// Memory that a graph allocates. It exists from the capture on.
     Allocate,
     /// Memory that is freed when the last copy of this command is gone.
-    Free(#[expect(dead_code, reason = "held for its drop")] Arc<Buffer>),
+    Free {
+        _held: Arc<Buffer>,
+    },
     Empty,
 }
 
@@ -51,7 +53,7 @@ impl Command {
             }),
             Self::Record(event) => return event.enqueue_record(stream),
             Self::Wait(event) => return event.enqueue_wait(stream),
-            Self::Allocate | Self::Free(_) | Self::Empty => Job::new(move || drop(self)),
+            Self::Allocate | Self::Free { .. } | Self::Empty => Job::new(move || drop(self)),
         })
     }
 
@@ -65,7 +67,7 @@ impl Command {
             Self::Record(_) => hipGraphNodeTypeEventRecord,
             Self::Wait(_) => hipGraphNodeTypeWaitEvent,
             Self::Allocate => hipGraphNodeTypeMemAlloc,
-            Self::Free(_) => hipGraphNodeTypeMemFree,
+            Self::Free { .. } => hipGraphNodeTypeMemFree,
             Self::Empty => hipGraphNodeTypeEmpty,
         }
     }

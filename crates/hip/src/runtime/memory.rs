@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use wavetank_api::{Allocation, Buffer, MemoryKind};
 
 use super::device::{self, gpu};
-use crate::abi::hipInvalidDeviceId;
+use crate::abi::{hipHostRegisterReadOnly, hipInvalidDeviceId};
 use crate::error::{Error, Result};
 use crate::handle::{Handle, lock};
 use crate::pointer;
@@ -62,8 +62,11 @@ pub fn register(address: usize, size: usize, flags: u32) -> Result {
     if gpu().allocation(address).is_some_and(covers) {
         return Ok(());
     }
+    let writable = flags & hipHostRegisterReadOnly == 0 && pointer::ends_are_writable(address, size);
     // SAFETY: the range is mapped, and HIP's contract has the program keep it so until it unregisters it.
-    adopt(unsafe { gpu().register(address, size) }?, flags);
+    let buffer =
+        unsafe { if writable { gpu().register(address, size) } else { gpu().register_read_only(address, size) } };
+    adopt(buffer?, flags);
     Ok(())
 }
 

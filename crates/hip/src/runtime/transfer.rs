@@ -112,6 +112,17 @@ impl Side {
     }
 }
 
+/// The program's own memory may be constant.
+fn check_writable(Rows { start, span, .. }: Rows, kind: Option<MemoryKind>) -> Result {
+    let is_own = span > 0 && matches!(kind, None | Some(MemoryKind::Registered));
+    require!(
+        !is_own || pointer::ends_are_writable(start, span),
+        InvalidValue,
+        "the destination, {start:#x}, is read-only"
+    );
+    Ok(())
+}
+
 pub struct Transfer {
     pub parameters: Memcpy3D,
     to: Side,
@@ -128,6 +139,7 @@ impl Transfer {
         require!(known, InvalidMemcpyDirection, "{kind} is not a hipMemcpyKind");
         let to = Side::new("the destination", dstPtr, dstPos, extent)?;
         let from = Side::new("the source", srcPtr, srcPos, extent)?;
+        check_writable(to.rows, to.kind)?;
         // ROCm goes by the pointers rather than by `kind`, unless it knows neither of them.
         if to.kind.is_none() && from.kind.is_none() && !matches!(kind, hipMemcpyHostToHost | hipMemcpyDefault) {
             let side = if kind == hipMemcpyDeviceToHost { from } else { to };
@@ -180,6 +192,7 @@ impl Fill {
         let rows = Rows::new("the destination", to, Pos::default(), extent)
             .map_err(|error| error.recode(Status::InvalidPitchValue, Status::InvalidValue))?;
         let kind = memory::expect("the destination", rows.start, rows.span)?.kind;
+        check_writable(rows, Some(kind))?;
         Ok(Self { rows, extent, element_size, value, kind })
     }
 

@@ -37,6 +37,7 @@ CASE(bad_pointers) {
   OK(hipFree(freed));
   REFUSED(hipMalloc((void**)nullptr, 4), hipErrorInvalidValue, "hipMalloc: the pointer for the result is null");
   REFUSED(hipMalloc(&result, -1), hipErrorOutOfMemory, "cannot allocate 18446744073709551615 bytes");
+  REFUSED(hipMemcpy((void*)"constant", device, 4, hipMemcpyDeviceToHost), hipErrorInvalidValue, "is read-only");
   REFUSED(hipFree(host), hipErrorInvalidValue, "is not in any memory that HIP allocated");
   REFUSED(hipFree(device + 1), hipErrorInvalidValue, "is not the start of the 8-byte device allocation");
   REFUSED(hipFree(freed), hipErrorInvalidValue, "which was freed");

@@ -37,6 +37,13 @@ CASE(wild_address) {
   expect_fault();
 }
 
+CASE(read_only_address) {
+  static const int constants[4] = {1, 2, 3, 4};
+  OK(hipHostRegister((void*)constants, sizeof constants, 0));
+  scatter<<<1, 1>>>((int*)constants, 0);
+  expect_fault();
+}
+
 CASE(null_address) {
   scatter<<<1, 1>>>(nullptr, 0);
   expect_fault();
