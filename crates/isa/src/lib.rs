@@ -13,6 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod banks;
 mod decode;
 pub mod encoding;
 mod float8;
@@ -30,6 +31,7 @@ pub mod table;
 mod target;
 pub mod wait;
 
+pub use banks::{LdsBanks, LdsCycles};
 pub use decode::{DecodeError, Decoder};
 pub use float8::Float8;
 pub use format::{Extension, Field, Format};
