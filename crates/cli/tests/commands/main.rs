@@ -7,6 +7,7 @@ mod disasm;
 mod info;
 mod run;
 mod set_up;
+mod trace;
 mod trace_tools;
 
 use std::fs;
