@@ -84,17 +84,28 @@ static STEPS: [Step; 16] = {
 
 impl Tokens<'_> {
     pub(super) fn fill_gfx9(&mut self) {
-        while self.filled + LANES < BATCH && !self.at_end() {
-            let window = self.bytes[self.position / 8..].first_chunk();
-            if !window.is_some_and(|window| {
-                cpu::at_best(
-                    #[inline(always)]
-                    || self.read_block(window),
-                )
-            }) {
+        while self.has_room_for_block() && !self.at_end() {
+            cpu::at_best(
+                #[inline(always)]
+                || self.read_blocks(),
+            );
+            if self.has_room_for_block() && !self.at_end() {
                 self.read_one_gfx9();
             }
         }
+    }
+
+    fn has_room_for_block(&self) -> bool {
+        self.filled + LANES < BATCH
+    }
+
+    /// Reads up to a token that needs care, the last bytes of the trace or the end of the batch.
+    #[inline(always)]
+    fn read_blocks(&mut self) {
+        while self.has_room_for_block()
+            && let Some(window) = self.bytes.get(self.position / 8..).and_then(<[u8]>::first_chunk)
+            && self.read_block(window)
+        {}
     }
 
     /// Reads a block, or says no and stops before a token that needs care.

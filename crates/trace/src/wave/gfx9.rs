@@ -90,10 +90,11 @@ impl Engine<'_> {
 
     #[inline(always)]
     fn inst(&mut self, token: &Token) -> Result<(), Cause> {
-        let simd = const { bits(Kind::Inst, Field::Simd) }.of(token.low);
-        let slot = const { bits(Kind::Inst, Field::Slot) }.of(token.low);
+        // The SIMD lies just above the slot, so together they are the wave's index.
+        const SLOT: Bits = bits(Kind::Inst, Field::Slot);
+        const { assert!(SLOT.width == 4 && bits(Kind::Inst, Field::Simd).shift == SLOT.shift + 4) };
         let code = const { bits(Kind::Inst, Field::Code) }.of(token.low) as usize;
-        match &mut self.waves[index(simd, slot)] {
+        match &mut self.waves[index(0, token.low >> SLOT.shift)] {
             Some(wave) => wave.inst(code, token.time, &mut self.phase),
             None => self.adopt(token)?,
         }

@@ -45,11 +45,25 @@ const fn describe(code: usize) -> Option<(Category, u8)> {
     })
 }
 
-const DESCRIPTIONS: [Option<(Category, u8)>; TYPES] = {
+/// What an INST type makes of its entry.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Resolution {
+    category: Category,
+    /// For each place of the SIMD in the round, the whole rounds of lag in cycles.
+    lag: [u8; 4],
+    /// It is an indirect jump or a trap.
+    leaves_path: bool,
+}
+
+static RESOLUTIONS: [Option<Resolution>; TYPES] = {
     let mut table = [None; TYPES];
     let mut code = 0;
     while code < TYPES {
-        table[code] = describe(code);
+        if let Some((category, lag)) = describe(code) {
+            let lag = [lag & !3, (lag + 1) & !3, (lag + 2) & !3, (lag + 3) & !3];
+            table[code] = Some(Resolution { category, lag, leaves_path: code == PC_WRITE || code == TRAP });
+        }
         code += 1;
     }
     table
@@ -94,7 +108,7 @@ impl Gfx9Wave {
         accesses
             .into_iter()
             .filter(|index| recent.contains(index))
-            .chain(self.first_pending())
+            .chain(self.seek_pending())
             .min()
             .unwrap_or(usize::MAX)
     }
@@ -104,14 +118,13 @@ impl Gfx9Wave {
     fn first_pending(&mut self) -> Option<usize> {
         let Wave { entries, entries_taken, .. } = &self.open.wave;
         let index = self.resolved.wrapping_sub(*entries_taken);
-        if entries.get(index).is_some_and(|entry| entry.category == Category::Unresolved)
-            && entries.len() - index <= LONGEST_LAG
-        {
+        if entries.get(index).is_some_and(|entry| entry.category == Category::Unresolved) {
             return Some(index);
         }
         self.seek_pending()
     }
 
+    /// [`Self::first_pending`] the long way, which also gives up the entries that have lagged too long.
     #[cold]
     fn seek_pending(&mut self) -> Option<usize> {
         let Wave { entries, entries_taken, .. } = &self.open.wave;
@@ -169,15 +182,15 @@ impl Gfx9Wave {
             *phase = phase.wrapping_add(1);
         }
         let previous_end = if index > 0 { trim(&mut entries[index - 1], issued) } else { 0 };
-        let Some((category, lag)) = DESCRIPTIONS[code % TYPES] else {
+        let Some(resolution) = &RESOLUTIONS[code % TYPES] else {
             self.discard(index, code, time);
             return;
         };
-        let whole_rounds_of_lag = Cycle::from((phase.wrapping_add(wave.location.simd) % 4 + lag) / 4 * 4);
-        let duration = ROUND + (time - issued - whole_rounds_of_lag).max(0);
+        let lag = resolution.lag[usize::from(phase.wrapping_add(wave.location.simd) % 4)];
+        let duration = ROUND + (time - issued - Cycle::from(lag)).max(0);
 
         let entry = &mut entries[index];
-        (entry.category, entry.duration) = (category, duration);
+        (entry.category, entry.duration) = (resolution.category, duration);
         while let Some(stall) = self.stalls.pop_if(|stall| *stall < issued) {
             entry.time = stall.max(previous_end);
             entry.stall = (issued - entry.time).max(0);
@@ -185,7 +198,7 @@ impl Gfx9Wave {
         }
         self.latest[code % TYPES] = self.resolved;
         self.resolved += 1;
-        if code == PC_WRITE || code == TRAP {
+        if resolution.leaves_path {
             self.leave_path(code);
         }
     }
@@ -264,6 +277,7 @@ impl Gfx9Wave {
             entry.stall += longer;
         }
         wave.entries.remove(index);
+        self.seek_pending();
     }
 }
 
