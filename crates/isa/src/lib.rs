@@ -13,11 +13,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod access;
 mod banks;
 mod decode;
 pub mod encoding;
 mod float8;
 mod format;
+pub mod hazard;
 mod image;
 mod instruction;
 mod matrix;
@@ -25,12 +27,14 @@ mod names;
 mod operand;
 mod print;
 mod processor;
+mod register;
 mod resolve;
 mod source;
 pub mod table;
 mod target;
 pub mod wait;
 
+pub use access::Access;
 pub use banks::{LdsBanks, LdsCycles};
 pub use decode::{DecodeError, Decoder};
 pub use float8::Float8;
@@ -40,4 +44,5 @@ pub use matrix::{MatrixLayout, MatrixPlace, MatrixShape};
 pub use operand::{Half, InlineFloat, NumberType, Operand, Role, Special, Value};
 pub use print::Surroundings;
 pub use processor::{Capabilities, Family, Generation, Processor, WaveSize};
+pub use register::{RegisterFile, Registers};
 pub use target::{Setting, Target, TargetError};

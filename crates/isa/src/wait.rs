@@ -114,6 +114,21 @@ impl Wait {
     pub fn thresholds(&self) -> impl Iterator<Item = (Counter, u8)> {
         Counter::ALL.into_iter().filter_map(|counter| Some((counter, self.threshold(counter)?)))
     }
+
+    /// The lines of assembly that wait so.
+    pub fn assembly(&self, generation: Generation) -> Vec<String> {
+        let (mut lines, mut fields) = (Vec::new(), String::new());
+        for (counter, threshold) in self.thresholds() {
+            let name = counter.name(generation);
+            match (generation, counter) {
+                (Generation::Gfx12, _) => lines.push(format!("s_wait_{name} {threshold}")),
+                (_, Store) => lines.push(format!("s_waitcnt_{name} null, {threshold}")),
+                _ => fields += &format!(" {name}({threshold})"),
+            }
+        }
+        lines.extend((!fields.is_empty()).then(|| format!("s_waitcnt{fields}")));
+        lines
+    }
 }
 
 /// The counters of one wave.

@@ -1,6 +1,7 @@
 //! Tests of the public interface. The words in them come from LLVM's assembler.
 #![allow(clippy::unwrap_used, reason = "the tests' helpers fail by panicking too")]
 
+mod accesses;
 mod decoding;
 mod operands;
 mod targets;
