@@ -22,7 +22,6 @@
 //! ```
 
 mod error;
-pub mod findings;
 mod gpu;
 mod launch;
 mod memory;
@@ -43,4 +42,5 @@ pub use output::{Channel, Output};
 pub use properties::Properties;
 pub use shape::Shape;
 pub use stop::Stop;
+pub use wavetank_check::findings;
 pub use wavetank_emu::{Control, MemoryKind};

@@ -3,7 +3,7 @@
 use wavetank_emu::{self as emu, Access, Activity, Fault, Place};
 use wavetank_isa::Decoder;
 
-use crate::findings::{Finding, Frame, Kind, Severity, Site};
+use crate::findings::{Finding, Kind, Severity, Site};
 use crate::shape::Triple;
 use crate::{Allocation, Control, Launch};
 
@@ -16,10 +16,10 @@ const LISTED_PLACES: usize = 6;
 pub enum Stop {
     /// A wave used an address that it must not.
     #[error("{0}")]
-    Fault(Finding),
+    Fault(Box<Finding>),
     /// The launch was cancelled. The finding, of kind [`Kind::Hang`], says where its waves were.
     #[error("{0}")]
-    Cancelled(Finding),
+    Cancelled(Box<Finding>),
     /// A wave executed `s_trap`, as a failed assertion and `abort` do.
     #[error("{0}")]
     Trap(String),
@@ -34,7 +34,7 @@ pub enum Stop {
 pub(crate) fn explain(launch: &Launch, stop: emu::Stop, control: &Control) -> Stop {
     match stop {
         emu::Stop::Fault { place, fault } => explain_fault(launch, &place, fault),
-        emu::Stop::Cancelled { waves } => Stop::Cancelled(hang(launch, &waves, control.finished_workgroups())),
+        emu::Stop::Cancelled { waves } => Stop::Cancelled(hang(launch, &waves, control.finished_workgroups()).into()),
         other => Stop::Refused(format!("cannot launch {}: {other}", launch.kernel().name())),
     }
 }
@@ -68,7 +68,7 @@ fn explain_fault(launch: &Launch, place: &Place, fault: Fault) -> Stop {
         }
         other => return Stop::Unsupported(format!("in kernel {name}, {other}\n{}", site(launch, "stopped", place))),
     };
-    Stop::Fault(finding(launch, kind, format!("{who} {deed}"), vec![site(launch, role, place)]))
+    Stop::Fault(finding(launch, kind, format!("{who} {deed}"), vec![site(launch, role, place)]).into())
 }
 
 fn role(access: Access) -> &'static str {
@@ -143,7 +143,7 @@ fn hang(launch: &Launch, waves: &[(Place, Activity)], finished: u64) -> Finding 
 }
 
 fn finding(launch: &Launch, kind: Kind, message: String, sites: Vec<Site>) -> Finding {
-    Finding { kind, severity: Severity::Error, kernel: launch.kernel().name().to_owned(), message, count: 1, sites }
+    Finding::new(kind, Severity::Error, launch.kernel().name().to_owned(), message, sites)
 }
 
 fn site(launch: &Launch, role: &str, place: &Place) -> Site {
@@ -151,15 +151,5 @@ fn site(launch: &Launch, role: &str, place: &Place) -> Site {
     let address = module.image.elf_address(place.pc).unwrap_or(place.pc);
     let decoder = Decoder::new(module.gpu.0.device.config().target.processor, kernel.object().descriptor.wave_size());
     let instruction = module.object().code_at(address).and_then(|code| decoder.decode(code).ok());
-    let stack = module.object().source_stack(address).into_iter().map(|frame| Frame {
-        function: frame.function,
-        file: frame.file.unwrap_or_default(),
-        line: frame.line.unwrap_or(0),
-    });
-    Site {
-        role: role.to_owned(),
-        address,
-        instruction: instruction.map_or_else(|| "(no instruction)".to_owned(), |instruction| instruction.to_string()),
-        stack: stack.collect(),
-    }
+    wavetank_check::site(module.object(), role, address, instruction)
 }

@@ -1,6 +1,7 @@
 //! Run AMD GPU kernels on an ordinary CPU.
 
 mod cc;
+mod check;
 mod demo;
 mod disasm;
 mod doctor;
@@ -46,6 +47,7 @@ commands! {
     Doctor(doctor),
     Info(info),
     Disasm(disasm),
+    Check(check),
     Trace(trace),
 }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "the tests' helpers fail by panicking too")]
 
 mod cache;
+mod check;
 mod compile;
 mod disasm;
 mod info;
@@ -97,6 +98,7 @@ fn a_wrong_call_exits_with_2() {
         ("run", "<PROGRAM>"),
         ("cc", "<ARG>"),
         ("info", "<OBJECT>"),
+        ("check", "<OBJECT>"),
         ("demo now", "unexpected argument"),
         ("doctor --log-level loud", "expected one of off, error, warn, info, debug"),
         ("run --gpu gfx9000 true", "unknown GPU `gfx9000`"),

@@ -97,15 +97,16 @@ pub fn report(stop: Stop) -> Error {
 fn explain(stop: Stop, reason: Option<&Reason>) -> Error {
     let status = match (stop, reason) {
         (Stop::Fault(finding), _) => {
-            console::report(finding);
+            console::report(*finding);
             Status::IllegalAddress
         }
         (Stop::Cancelled(mut finding), Some(Reason::Timeout(limit))) => {
             finding.message = format!("stopped at the time limit of {} s; {}", limit.as_secs_f64(), finding.message);
-            console::report(finding);
+            console::report(*finding);
             Status::LaunchTimeOut
         }
-        (Stop::Cancelled(Finding { kernel, message, sites, .. }), Some(Reason::Interrupt)) => {
+        (Stop::Cancelled(finding), Some(Reason::Interrupt)) => {
+            let Finding { kernel, message, sites, .. } = *finding;
             let sites: String = sites.iter().map(|site| format!("\n{site}")).collect();
             console::log(LogLevel::Error, format_args!("interrupted kernel {kernel}: {message}{sites}"));
             Status::LaunchFailure

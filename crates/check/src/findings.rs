@@ -29,6 +29,14 @@ pub enum Kind {
     UseAfterFree,
     /// A launch that did not finish in time.
     Hang,
+    /// A register or LDS is used while a memory operation on it may be in flight.
+    MissingWait,
+    /// Two instructions have too few wait states between them.
+    Hazard,
+    /// A wait is stronger than needed. Only in [`Report::notes`].
+    StrongWait,
+    /// Something could not be checked. Only in [`Report::notes`].
+    Unchecked,
 }
 
 impl fmt::Display for Kind {
@@ -46,6 +54,8 @@ pub enum Severity {
     Error,
     /// The kernel may be wrong.
     Warning,
+    /// The kernel could be better.
+    Note,
 }
 
 impl fmt::Display for Severity {
@@ -70,6 +80,12 @@ pub struct Finding {
     pub count: u64,
     /// The instructions that take part.
     pub sites: Vec<Site>,
+    /// What would mend it, in one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// What the code was built for, if it was checked without a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
 }
 
 /// An instruction that takes part in a finding.
@@ -99,6 +115,11 @@ pub struct Frame {
 }
 
 impl Finding {
+    /// A mistake that was met once.
+    pub fn new(kind: Kind, severity: Severity, kernel: String, message: String, sites: Vec<Site>) -> Self {
+        Self { kind, severity, kernel, message, count: 1, sites, fix: None, target: None }
+    }
+
     /// Whether both are the same mistake, although perhaps met by other work-items at other addresses.
     fn repeats(&self, other: &Self) -> bool {
         (self.kind, self.severity, &self.kernel, &self.sites)
@@ -135,11 +156,14 @@ pub struct Report {
     pub version: u32,
     /// The findings, in the order in which each first arose.
     pub findings: Vec<Finding>,
+    /// What is no mistake, but worth knowing: waits that are stronger than needed, and what could not be checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Finding>,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        Self { version: VERSION, findings: Vec::new() }
+        Self { version: VERSION, findings: Vec::new(), notes: Vec::new() }
     }
 }
 

@@ -1,0 +1,52 @@
+//! A finding as a compiler would print it, with the text of its source lines.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{self, Write};
+
+use crate::findings::{Finding, Frame};
+
+/// Source files over this size are not quoted.
+const LARGEST_SOURCE: u64 = 16 << 20;
+
+/// Prints findings. It reads each source file once.
+#[derive(Debug, Default)]
+pub struct Renderer {
+    sources: HashMap<String, Vec<String>>,
+}
+
+impl Renderer {
+    /// Writes a finding, and an empty line.
+    pub fn write(&mut self, out: &mut impl Write, finding: &Finding) -> io::Result<()> {
+        let numbers = finding.sites.iter().filter_map(|site| site.stack.first());
+        let width = numbers.map(|frame| frame.line.to_string().len()).max().unwrap_or(1);
+        let margin = " ".repeat(width);
+        let mut lines = vec![format!("{}[{}]: {}", finding.severity, finding.kind, finding.message)];
+        for (index, site) in finding.sites.iter().enumerate() {
+            let is_new = index == 0 || finding.sites[index - 1].stack.first() != site.stack.first();
+            if let Some(frame @ Frame { function, file, line }) = site.stack.first().filter(|_| is_new) {
+                lines.push(format!("{margin}{} {file}:{line}, in {function}", if index == 0 { "-->" } else { ":::" }));
+                lines.extend(self.text(frame).map(|text| format!("{line:width$} | {text}")));
+            }
+            lines.push(format!("{margin} | {} at {:#x}: {}", site.role, site.address, site.instruction));
+            for Frame { function, file, line } in site.stack.iter().skip(1) {
+                lines.push(format!("{margin} | inlined into {function} at {file}:{line}"));
+            }
+        }
+        let target = finding.target.as_ref().map(|target| format!(" for {target}")).unwrap_or_default();
+        lines.push(format!("{margin} = in {}{target}", finding.kernel));
+        lines.extend(finding.fix.as_ref().map(|fix| format!("{margin} = help: {fix}")));
+        // Names and source text are the user's, and must not drive the terminal.
+        lines.iter().try_for_each(|line| writeln!(out, "{}", line.replace(char::is_control, " ")))?;
+        writeln!(out)
+    }
+
+    fn text(&mut self, frame: &Frame) -> Option<&str> {
+        let lines = self.sources.entry(frame.file.clone()).or_insert_with(|| {
+            let is_source = fs::metadata(&frame.file).is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SOURCE);
+            let bytes = is_source.then(|| fs::read(&frame.file).ok()).flatten().unwrap_or_default();
+            String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
+        });
+        Some(lines.get(usize::try_from(frame.line).ok()?.checked_sub(1)?)?.trim())
+    }
+}
