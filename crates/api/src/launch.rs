@@ -1,6 +1,7 @@
 //! A checked launch, and how it becomes a dispatch packet with its arguments.
 
 use wavetank_emu::DispatchPacket;
+use wavetank_emu::observe::Observer;
 use wavetank_object::ValueKind;
 
 use crate::services::Session;
@@ -44,10 +45,18 @@ impl Launch {
 
     /// Runs the kernel to its end. Through `control`, other threads can follow it and cancel it.
     pub fn run(&self, control: &Control) -> Result<(), Stop> {
+        self.run_under(control, None)
+    }
+
+    /// Runs the kernel under an observer, if there is one.
+    pub(crate) fn run_under(&self, control: &Control, observer: Option<&mut dyn Observer>) -> Result<(), Stop> {
         let gpu = &self.kernel.module().gpu.0;
         let mut session = gpu.services.open(control);
         let packet = self.packet(&mut session).map_err(|error| Stop::Refused(error.to_string()))?;
-        let outcome = gpu.device.dispatch(&packet, &session, control);
+        let outcome = match observer {
+            Some(observer) => gpu.device.observe(&packet, &session, control, observer),
+            None => gpu.device.dispatch(&packet, &session, control),
+        };
         session
             .close(self.kernel.module().object(), outcome.is_ok())
             .map_err(|cause| Stop::Unsupported(format!("kernel {} {cause}", self.kernel.name())))?;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use wavetank_isa::{Family, Processor, Target};
 
 use crate::dispatch::{self, Spares};
+use crate::observe::Observer;
 use crate::{Backend, Control, DispatchPacket, Host, Memory, Stop};
 
 /// The rate of the clock behind `clock64`. Both clocks follow the host's.
@@ -89,6 +90,17 @@ impl Device {
 
     /// Runs a kernel to its end, on this thread and others.
     pub fn dispatch(&self, packet: &DispatchPacket, host: &dyn Host, control: &Control) -> Result<(), Stop> {
-        dispatch::run(self, packet, host, control)
+        dispatch::run(self, packet, host, control, None)
+    }
+
+    /// Runs a kernel to its end under an observer, on this thread alone.
+    pub fn observe(
+        &self,
+        packet: &DispatchPacket,
+        host: &dyn Host,
+        control: &Control,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Stop> {
+        dispatch::run(self, packet, host, control, Some(observer))
     }
 }

@@ -116,7 +116,7 @@ pub(crate) struct Region {
 
 #[derive(Debug)]
 enum Owner {
-    Device { _pages: Pages },
+    Device { pages: Pages },
     Caller { writable: bool },
 }
 
@@ -140,6 +140,12 @@ impl Region {
     pub fn holds_code(&self, pc: u64) -> bool {
         self.allocation.kind == MemoryKind::Code && pc.is_multiple_of(4) && self.allocation.holds(pc, 4)
     }
+}
+
+/// The addresses of a released allocation.
+#[derive(Debug)]
+pub struct Reservation {
+    _region: Arc<Region>,
 }
 
 /// Regions by their first address.
@@ -201,15 +207,20 @@ impl Memory {
     ///
     /// A page that belongs to no allocation follows, so an overrun never lands in a neighbour unnoticed.
     pub fn allocate(&self, size: u64, align: u64, kind: MemoryKind) -> Result<Allocation, MemoryError> {
+        self.allocate_apart(size, align, 0, kind)
+    }
+
+    /// As [`allocate`](Self::allocate), with `gap` more bytes after it that belong to no allocation.
+    pub fn allocate_apart(&self, size: u64, align: u64, gap: u64, kind: MemoryKind) -> Result<Allocation, MemoryError> {
         if size == 0 {
             return Err(MemoryError::BadRange { address: 0, size });
         }
         let align = align.max(PAGE);
-        let length = size.saturating_add(align).saturating_add(PAGE);
+        let length = size.saturating_add(align).saturating_add(PAGE).saturating_add(gap);
         let pages = Pages::new(length).map_err(|cause| MemoryError::Exhausted { size, cause })?;
         let address = pages.address().next_multiple_of(align);
         let allocation = Allocation { address, size, kind };
-        self.ledger_mut().live.insert(Region::new(allocation, Owner::Device { _pages: pages }));
+        self.ledger_mut().live.insert(Region::new(allocation, Owner::Device { pages }));
         Ok(allocation)
     }
 
@@ -240,6 +251,16 @@ impl Memory {
         }
         drop(ledger);
         Ok(region.allocation)
+    }
+
+    /// As [`release`](Self::release), but no new allocation gets its addresses while the reservation lives.
+    pub fn release_and_reserve(&self, address: u64) -> Result<Reservation, MemoryError> {
+        let region = self.region(address).ok_or(MemoryError::NotAnAllocation(address))?;
+        self.release(address)?;
+        if let Owner::Device { pages } = &region.owner {
+            pages.discard();
+        }
+        Ok(Reservation { _region: region })
     }
 
     /// The allocation that holds the byte at `address`.

@@ -43,6 +43,14 @@ impl Pages {
         Ok(Self(Some(mapping)))
     }
 
+    /// Gives the pages back to the host, and keeps their addresses.
+    pub fn discard(&self) {
+        if let Some(mapping) = &self.0 {
+            // SAFETY: the pages stay mapped, and are only ever reached through raw pointers. They turn to zeros.
+            unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) }.ok();
+        }
+    }
+
     pub fn address(&self) -> u64 {
         self.0.as_ref().map_or(0, |mapping| mapping.as_mut_ptr().expose_provenance() as u64)
     }

@@ -10,6 +10,7 @@ use crate::fuse::fuse;
 use crate::lower::{Builder, Sequel, lower};
 use crate::memory::{Region, pointer};
 use crate::mode::Mode;
+use crate::observe::{Sites, insert_probes};
 use crate::uop::Uop;
 use crate::{Config, Fault};
 
@@ -25,11 +26,13 @@ pub struct Entry {
     pub pc: u64,
     pub mode: Mode,
     pub wave_size: WaveSize,
+    /// It has probes for an observer.
+    pub observed: bool,
 }
 
 /// The blocks of one region. None is ever dropped before the region is, so code that rewrites itself is not noticed.
 #[derive(Default)]
-pub struct Translations(RwLock<HashMap<Entry, Block>>);
+pub struct Translations(RwLock<HashMap<Entry, Block>>, Sites);
 
 impl std::fmt::Debug for Translations {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -63,7 +66,15 @@ impl Region {
             // SAFETY: the region is mapped, and holds that many bytes from `pc`.
             unsafe { std::ptr::copy_nonoverlapping(pointer(pc), bytes.as_mut_ptr(), length) };
             let sequel = match decoder.decode(&bytes[..length]) {
-                Ok(instruction) => lower(&mut builder, &instruction, pc),
+                Ok(instruction) => {
+                    let first = builder.uops.len();
+                    let sequel = lower(&mut builder, &instruction, pc);
+                    if entry.observed {
+                        let site = self.code.1.get(instruction, Entry { pc, ..entry }, config.backend);
+                        insert_probes(&mut builder.uops, first, &site);
+                    }
+                    sequel
+                }
                 Err(error) => {
                     builder.push(Uop::System(SystemUop::Fault { pc, fault: Fault::IllegalInstruction(error) }));
                     Sequel::None

@@ -3,6 +3,7 @@
 //! They know nothing of encodings, modifiers or the MODE register. Each becomes one step of threaded code.
 
 use crate::exec::{Branch, LaneUop, MatrixUop, MemoryUop, ScalarLoad, Shuffle, SystemUop};
+use crate::observe::Probe;
 use crate::ops::{MAX_INPUTS, ScalarOp, VectorOp};
 use crate::wave::{Sreg, Vreg};
 
@@ -64,6 +65,7 @@ pub enum Uop {
     ScalarLoad(ScalarLoad),
     Branch(Branch),
     System(SystemUop),
+    Probe(Probe),
 }
 
 impl From<Sreg> for Uniform {

@@ -6,6 +6,7 @@ use memmap2::MmapMut;
 use wavetank_isa::WaveSize;
 
 use crate::exec::StepPointer;
+use crate::observe::Watch;
 
 /// Lanes in a row, the unit of vector work. A wave64 has two rows for each register.
 pub const ROW_LANES: usize = 32;
@@ -110,6 +111,7 @@ pub struct Wave {
     pub repeats: u32,
     /// The address of lane 0's scratch.
     pub scratch: u64,
+    pub(crate) watch: Watch,
     rows: [Row; 2 * (Vreg::COUNT as usize + Vreg::MAX_SPAN)],
 }
 
@@ -121,6 +123,11 @@ impl Wave {
 
     pub fn set_size(&mut self, size: WaveSize) {
         self.wave64 = size == WaveSize::Wave64;
+    }
+
+    /// Takes another wave's size and scalar file.
+    pub fn copy_scalars(&mut self, other: &Self) {
+        (self.scalars, self.wave64) = (other.scalars, other.wave64);
     }
 
     /// Rows for each register.

@@ -103,7 +103,7 @@ impl Kernel {
         let mode = Mode::initial(&descriptor, processor.generation());
         Ok(Self {
             packet: *packet,
-            entry: Entry { pc, mode: Mode::new(mode, 0), wave_size },
+            entry: Entry { pc, mode: Mode::new(mode, 0), wave_size, observed: false },
             code,
             grid,
             workgroups: workgroups.ok_or(PacketError::GridSize)?,

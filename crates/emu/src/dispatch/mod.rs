@@ -13,6 +13,7 @@ pub use worker::Spares;
 
 use self::kernel::Kernel;
 use self::worker::Worker;
+use crate::observe::Observer;
 use crate::{Activity, Control, Device, DispatchPacket, Host, Place, Stop};
 
 /// What the threads of one dispatch share.
@@ -33,13 +34,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn run(device: &Device, packet: &DispatchPacket, host: &dyn Host, control: &Control) -> Result<(), Stop> {
+pub fn run(
+    device: &Device,
+    packet: &DispatchPacket,
+    host: &dyn Host,
+    control: &Control,
+    observer: Option<&mut dyn Observer>,
+) -> Result<(), Stop> {
     let mut spares = lock(&device.spares).pop().unwrap_or_default();
     let outcome = Kernel::new(device, packet, &mut spares).map(|kernel| {
         let (claimed, workers) = (AtomicU64::new(0), AtomicUsize::new(1));
         let dispatch =
             Dispatch { device, kernel, host, control, claimed, workers, halted: false.into(), stops: Mutex::default() };
-        std::thread::scope(|scope| dispatch.work(scope, &mut spares));
+        std::thread::scope(|scope| dispatch.work(scope, &mut spares, observer));
         dispatch.stops.into_inner().unwrap_or_else(PoisonError::into_inner)
     });
     lock(&device.spares).push(spares);
@@ -69,9 +76,15 @@ fn verdict(stops: Vec<Stop>) -> Result<(), Stop> {
 }
 
 impl Dispatch<'_> {
-    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, spares: &mut Spares) {
+    fn work<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        spares: &mut Spares,
+        observer: Option<&mut dyn Observer>,
+    ) {
         let _defaults = float_environment::Defaults::enter();
-        if let Err(stop) = Worker::new(self).run(spares, || self.recruit(scope)) {
+        if let Err(stop) = Worker::new(self, observer.map(|observer| observer as _)).run(spares, || self.recruit(scope))
+        {
             lock(&self.stops).push(stop);
             self.halted.store(true, Relaxed);
         }
@@ -87,7 +100,7 @@ impl Dispatch<'_> {
         }
         let helper = move || {
             let mut spares = lock(&self.device.spares).pop().unwrap_or_default();
-            self.work(scope, &mut spares);
+            self.work(scope, &mut spares, None);
             lock(&self.device.spares).push(spares);
         };
         // Without a further thread, those that run already do its share.

@@ -11,6 +11,7 @@ use super::Dispatch;
 use super::workgroup::{Workgroup, retire};
 use crate::exec::{Context, Exit, StepPointer};
 use crate::mode::Mode;
+use crate::observe::{Choice, Observer, Origin, Tags, Verdict, Watch};
 use crate::translate::Entry;
 use crate::wave::Wave;
 use crate::{Activity, Fault, PacketError, Stop};
@@ -47,6 +48,8 @@ pub struct Worker<'a> {
     dispatch: &'a Dispatch<'a>,
     context: Context<'a>,
     entry: StepPointer,
+    /// The same with probes, if there is an observer.
+    observed_entry: Option<StepPointer>,
     /// Where recent indirect jumps led.
     jumps: [Option<(Entry, StepPointer)>; JUMP_CACHE],
     /// The packed ids of the work-items in a workgroup of this size.
@@ -63,12 +66,19 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
+    pub fn new(dispatch: &'a Dispatch<'a>, mut observer: Option<&'a mut dyn Observer>) -> Self {
         let Dispatch { device, kernel, host, .. } = dispatch;
         let (generation, scratch) = (device.config().target.processor.generation(), kernel.packet.private_segment_size);
+        let observed_entry = observer.as_mut().map(|observer| {
+            observer.dispatch_starts(&kernel.packet, kernel.entry.pc);
+            kernel.code.block(Entry { observed: true, ..kernel.entry }, device.config())
+        });
+        let mut context = Context::new(device.memory(), *host, generation, scratch.next_multiple_of(4));
+        context.observer = observer;
         Self {
             dispatch,
-            context: Context::new(device.memory(), *host, generation, scratch.next_multiple_of(4)),
+            context,
+            observed_entry,
             entry: kernel.code.block(kernel.entry, device.config()),
             jumps: [None; _],
             ids: ([0; 3], [0; _]),
@@ -94,7 +104,10 @@ impl<'a> Worker<'a> {
     fn schedule(&mut self, pool: &mut Vec<Workgroup>, recruit: impl Fn() -> bool) -> Result<(), Stop> {
         let config = self.dispatch.device.config();
         let capacity = WAVES_PER_UNIT.saturating_mul(config.compute_units.get() as usize);
-        let mut recruit_at = (config.threads.get() > 1).then(|| self.batch_began + RECRUIT_AFTER);
+        let has_room =
+            |resident: &[Workgroup]| resident.iter().map(|group| group.wave_count as usize).sum::<usize>() < capacity;
+        let mut recruit_at =
+            (config.threads.get() > 1 && self.context.observer.is_none()).then(|| self.batch_began + RECRUIT_AFTER);
         let (mut resident, mut wanted) = (0, 1);
         loop {
             while resident < wanted && self.admit(pool, resident) {
@@ -121,10 +134,22 @@ impl<'a> Worker<'a> {
             wanted = resident.max(1);
             if all_polled || self.spent_turns >= PATIENCE {
                 (self.spent_turns, self.batch_size) = (0, 1);
-                if pool[..resident].iter().map(|group| group.wave_count as usize).sum::<usize>() < capacity {
+                if has_room(&pool[..resident]) {
                     wanted += 1 + if all_polled { wanted / 4 } else { 0 };
                 }
                 std::thread::yield_now();
+            }
+            if let Some(observer) = &mut self.context.observer {
+                let can_admit =
+                    (!self.batch.is_empty() || self.dispatch.unclaimed() > 0) && has_room(&pool[..resident]);
+                match observer.round_ends(can_admit) {
+                    Verdict::Admit if can_admit => wanted = wanted.max(resident + 1),
+                    Verdict::Stop => {
+                        let waves = pool[..resident].iter().flat_map(Workgroup::places).collect();
+                        return Err(Stop::Cancelled { waves });
+                    }
+                    _ => {}
+                }
             }
             if recruit_at.is_some_and(|time| Instant::now() >= time) {
                 recruit_at = recruit().then(|| Instant::now() + RECRUIT_AFTER);
@@ -135,16 +160,27 @@ impl<'a> Worker<'a> {
     /// Makes `pool[slot]` the next workgroup, if one is left.
     #[inline(always)]
     fn admit(&mut self, pool: &mut Vec<Workgroup>, slot: usize) -> bool {
-        if self.batch.is_empty() {
-            self.claim_batch();
+        loop {
+            if self.batch.is_empty() {
+                self.claim_batch();
+            }
+            let Some(index) = self.batch.next() else { return false };
+            let choice = self.context.observer.as_mut().map_or(Choice::Run, |observer| observer.choose(index));
+            if slot == pool.len() {
+                pool.push(Workgroup::default());
+            }
+            pool[slot].become_next(&self.dispatch.kernel, self.next_id, self.next_unit);
+            pool[slot].observed = (choice == Choice::Observe).then_some(index);
+            self.pass_workgroup();
+            if choice != Choice::Skip {
+                return true;
+            }
+            self.finished += 1;
         }
-        if self.batch.next().is_none() {
-            return false;
-        }
-        if slot == pool.len() {
-            pool.push(Workgroup::default());
-        }
-        pool[slot].become_next(&self.dispatch.kernel, self.next_id, self.next_unit);
+    }
+
+    #[inline(always)]
+    fn pass_workgroup(&mut self) {
         for (index, &count) in self.next_id.iter_mut().zip(&self.dispatch.kernel.grid) {
             *index = if *index + 1 < count { *index + 1 } else { 0 };
             if *index != 0 {
@@ -153,7 +189,6 @@ impl<'a> Worker<'a> {
         }
         let units = self.dispatch.device.config().compute_units.get();
         self.next_unit = if self.next_unit + 1 < units { self.next_unit + 1 } else { 0 };
-        true
     }
 
     fn claim_batch(&mut self) {
@@ -191,6 +226,7 @@ impl<'a> Worker<'a> {
             }
             *activity = match self.turn(wave) {
                 Exit::End => {
+                    self.context.tell(wave, |observer, wave| observer.wave_ends(wave));
                     self.context.barrier.leave(wave);
                     retire(&mut workgroup.waves[index..workgroup.live]);
                     workgroup.live -= 1;
@@ -198,7 +234,7 @@ impl<'a> Worker<'a> {
                 }
                 Exit::Barrier => Activity::AtBarrier,
                 Exit::Poll => Activity::Polling,
-                Exit::Jump => Activity::Running,
+                Exit::Jump | Exit::Yield => Activity::Running,
                 Exit::Fault => return Err(self.fault(workgroup, index)),
             };
             polled |= *activity == Activity::Polling;
@@ -210,7 +246,8 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    fn fault(&mut self, workgroup: &Workgroup, index: usize) -> Stop {
+    fn fault(&mut self, workgroup: &mut Workgroup, index: usize) -> Stop {
+        self.context.tell(&mut workgroup.waves[index].0, |observer, wave| observer.wave_faults(wave));
         let wave = &workgroup.waves[index].0;
         let (fault, lane) = self.context.fault.take().unwrap_or((Fault::BadJump { target: wave.pc }, None));
         Stop::Fault { place: workgroup.place(wave, lane), fault }
@@ -222,11 +259,17 @@ impl<'a> Worker<'a> {
         if workgroup.started == 0 && self.ids.0 != workgroup.size {
             self.number_work_items(workgroup);
         }
-        let seat = workgroup.seat();
+        let (seat, observed) = (workgroup.seat(), workgroup.observed);
         let scratch = self.context.scratch_stride as usize * kernel.entry.wave_size.lanes() as usize;
         let wave = workgroup.add_wave(scratch).map_err(|_| PacketError::OutOfMemory)?;
         kernel.start(wave, seat, &self.ids.1);
-        wave.resume = Some(self.entry);
+        (wave.resume, wave.watch.is_on) = (Some(self.entry), false);
+        if let Some(workgroup) = observed {
+            wave.resume = self.observed_entry;
+            wave.watch = Watch { is_on: true, attention: Tags::ALL, token: workgroup as usize };
+            let origin = Origin { workgroup, wave: seat.index, waves: seat.wave_count };
+            self.context.tell(wave, |observer, wave| observer.wave_starts(wave, origin));
+        }
         Ok(())
     }
 
@@ -263,7 +306,7 @@ impl<'a> Worker<'a> {
     /// Finds the code at the wave's `pc`.
     fn resolve(&mut self, wave: &mut Wave) -> Option<StepPointer> {
         let (from, link) = self.context.jump;
-        let entry = Entry { pc: wave.pc, mode: Mode::of(wave), wave_size: wave.size() };
+        let entry = Entry { pc: wave.pc, mode: Mode::of(wave), wave_size: wave.size(), observed: wave.watch.is_on };
         let cached = &mut self.jumps[((entry.pc as usize / 4) ^ entry.mode.bits() as usize) % JUMP_CACHE];
         if let (None, Some((known, step))) = (link, *cached)
             && known == entry

@@ -20,6 +20,8 @@ pub struct Workgroup {
     pub waves: Vec<(OwnedWave, Activity)>,
     pub live: usize,
     pub barrier: Barrier,
+    /// Its flat index, if an observer watches it.
+    pub observed: Option<u64>,
     lds: Vec<Row>,
 }
 

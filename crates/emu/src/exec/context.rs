@@ -7,7 +7,8 @@ use wavetank_isa::Generation;
 
 use super::{Flow, Link};
 use crate::memory::{HeldRegions, Region};
-use crate::wave::{ROW_LANES, Row, Wave};
+use crate::observe::Observer;
+use crate::wave::{OwnedWave, ROW_LANES, Row, Wave};
 use crate::{Fault, Host, Memory};
 
 /// Entries in each of the two caches of address ranges, which instructions share by their own address.
@@ -78,6 +79,8 @@ pub enum Exit {
     Barrier,
     /// It is waiting for something that another wave, or the host, must do.
     Poll,
+    /// Its observer has ended its turn.
+    Yield,
     /// It needs the block at its `pc`. See [`Context::jump`].
     Jump,
     /// See [`Context::fault`].
@@ -104,6 +107,9 @@ pub struct Context<'a> {
     pub watched: Option<(u64, usize)>,
     /// Matrices A and B, widened to 32 bits.
     pub factors: [[Row; 32]; 2],
+    pub observer: Option<&'a mut dyn Observer>,
+    /// The wave on which the observer rehearses instructions.
+    pub double: Option<OwnedWave>,
     memory: &'a Memory,
     held: HeldRegions,
     /// What each load, and then each store, last touched.
@@ -127,6 +133,8 @@ impl<'a> Context<'a> {
             offsets: row,
             watched: None,
             factors: [[row; 32]; 2],
+            observer: None,
+            double: None,
             memory,
             held: HeldRegions::default(),
             sites: [[Span::default(); SITES]; 2],
@@ -158,6 +166,14 @@ impl<'a> Context<'a> {
         let span = Span { start, length: region.limit(write) - start };
         self.sites[usize::from(write)][pc as usize / 4 % SITES] = span;
         Some(span)
+    }
+
+    /// Whether the observer lets a wave go on from an access that it may not make. A write to read-only memory is
+    /// not forgiven, since observers cannot tell it from a good one.
+    #[cold]
+    pub fn forgives(&mut self, address: u64, write: bool) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.forgives_bad_addresses())
+            && !(write && self.region(address, false).is_some() && self.region(address, true).is_none())
     }
 
     /// Ends the dispatch.

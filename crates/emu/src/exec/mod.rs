@@ -18,7 +18,7 @@ use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-pub use address::{Address, PRIVATE_APERTURE, SHARED_APERTURE, Space};
+pub use address::{Address, PRIVATE_APERTURE, Resource, SHARED_APERTURE, Space, Target};
 pub use context::{Barrier, Context, Exit, Span};
 pub use lanes::{LaneUop, Shuffle};
 pub use lanewise::{Lanewise, Variant};
@@ -74,7 +74,7 @@ pub trait Action: Sized {
 }
 
 /// Does the work of the step `Slow` in a common case, with so little code that it needs no stack frame.
-trait Shortcut {
+pub trait Shortcut {
     type Slow: Action;
     const VECTORISED: bool;
 
@@ -166,7 +166,7 @@ impl Steps {
         unsafe { place.cast::<Step<A>>().write(Step { handler, action }) };
     }
 
-    fn push_with_shortcut<S: Shortcut>(&mut self, shortcut: S, slow: S::Slow) {
+    pub fn push_with_shortcut<S: Shortcut>(&mut self, shortcut: S, slow: S::Slow) {
         self.push(Attempt(shortcut));
         self.push(slow);
     }
@@ -205,6 +205,7 @@ impl Block {
                 Uop::ScalarLoad(uop) => scalar::push_load(&mut steps, uop),
                 Uop::Branch(uop) => system::push_branch(&mut steps, uop),
                 Uop::System(uop) => system::push(&mut steps, uop),
+                Uop::Probe(probe) => probe.push(&mut steps),
             }
         }
         system::push_branch(&mut steps, Branch { condition: Condition::Always, ..last });

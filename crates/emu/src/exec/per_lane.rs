@@ -75,6 +75,8 @@ impl LaneAccess<'_> {
         };
         if context.span(self.uop.pc, address, access != Access::Read).is_some_and(|span| span.holds(address, size)) {
             return Ok(Some(address));
+        } else if context.forgives(address, access != Access::Read) {
+            return Ok(None);
         }
         Err(match self.target {
             Target::Global(address) => Fault::BadAddress { access, address, size: self.uop.bytes.into() },

@@ -114,7 +114,7 @@ pub fn push_load(steps: &mut Steps, load: ScalarLoad) {
 
 impl ScalarLoad {
     #[inline(always)]
-    fn offset(&self, wave: &Wave) -> u64 {
+    pub fn offset(&self, wave: &Wave) -> u64 {
         u64::from(wave.scalar(self.offset)).wrapping_add_signed(self.immediate.into())
     }
 }
@@ -137,7 +137,10 @@ impl Action for ScalarLoad {
             let address = base.wrapping_add(offset) & !u64::from(size - 1);
             let mut value = [0; 4];
             if !self.buffer || offset < limit {
-                if !context.span(self.pc, address, false).is_some_and(|span| span.holds(address, size)) {
+                if context.span(self.pc, address, false).is_some_and(|span| span.holds(address, size)) {
+                    // SAFETY: the span is mapped and holds these bytes, of which there are at most four.
+                    unsafe { std::ptr::copy_nonoverlapping(pointer(address), value.as_mut_ptr(), size as usize) };
+                } else if !context.forgives(address, false) {
                     return context.stop(
                         wave,
                         self.pc,
@@ -145,8 +148,6 @@ impl Action for ScalarLoad {
                         None,
                     );
                 }
-                // SAFETY: the span is mapped and holds these bytes, of which there are at most four.
-                unsafe { std::ptr::copy_nonoverlapping(pointer(address), value.as_mut_ptr(), size as usize) };
             }
             wave.scalars(self.result)[usize::from(dword)] = u32::from_le_bytes(value);
         }
