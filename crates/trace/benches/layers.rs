@@ -1,5 +1,5 @@
 //! The speed of each layer in MB/s of trace, on one thread, by CPU time. From the tokens on, each figure includes the
-//! layers before it. The quick scan is measured with and without its vector path.
+//! layers before it. The quick scan is measured on the best path that the CPU has, without AVX-512, and without vectors.
 //!
 //!     cargo bench -p wavetank-trace --bench layers -- [CAPTURE...]
 //!
@@ -14,7 +14,7 @@ use std::path::Path;
 
 use cpu_time::ThreadTime;
 use wavetank_trace::capture::{Capture, Selection};
-use wavetank_trace::scan::Chunk;
+use wavetank_trace::scan::{Chunk, RareTokens};
 use wavetank_trace::stats::Tally;
 use wavetank_trace::stitch::{CodeSource, Line, Stitcher};
 use wavetank_trace::token::Tokens;
@@ -31,8 +31,8 @@ impl<F: FnMut(Wave)> Sink for EachWave<F> {
 
 fn main() {
     println!(
-        "{:<28}{:>8}{:>10}{:>10}{:>10}{:>10}{:>10}{:>10}",
-        "MB/s", "MB", "scan", "portable", "tokens", "waves", "stitched", "stats"
+        "{:<28}{:>8}{:>10}{:>10}{:>10}{:>10}{:>10}{:>10}{:>10}",
+        "MB/s", "MB", "scan", "AVX2", "portable", "tokens", "waves", "stitched", "stats"
     );
     let paths: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     for path in paths.iter().map(Path::new) {
@@ -57,8 +57,10 @@ fn measure(name: &str, traces: &[(Vec<u8>, Options)], code: impl CodeSource + Co
         });
         megabytes / seconds.fold(f64::INFINITY, f64::min)
     };
-    let scan = speed(&mut |trace, _| _ = black_box(Chunk::first(trace).unwrap().rare_tokens().count()));
-    let portable = speed(&mut |trace, _| _ = black_box(Chunk::first(trace).unwrap().rare_tokens().portable().count()));
+    let paths: [fn(RareTokens<'_>) -> RareTokens<'_>; 3] =
+        [|best| best, |best| best.without_avx512(), |best| best.portable()];
+    let [scan, avx2, portable] = paths
+        .map(|path| speed(&mut |trace, _| _ = black_box(path(Chunk::first(trace).unwrap().rare_tokens()).count())));
     let tokens = speed(&mut |trace, _| {
         let mut tokens = Tokens::new(trace).unwrap();
         while !black_box(tokens.next_batch()).is_empty() {}
@@ -73,7 +75,7 @@ fn measure(name: &str, traces: &[(Vec<u8>, Options)], code: impl CodeSource + Co
     let mut tally = Tally::new(code);
     let stats = speed(&mut |trace, options| drop(black_box(tally.add(trace, options, &|_| {}).unwrap())));
     println!(
-        "{name:<28}{megabytes:>8.1}{scan:>10.0}{portable:>10.0}{tokens:>10.0}{waves:>10.0}{stitched:>10.0}{stats:>10.0}"
+        "{name:<28}{megabytes:>8.1}{scan:>10.0}{avx2:>10.0}{portable:>10.0}{tokens:>10.0}{waves:>10.0}{stitched:>10.0}{stats:>10.0}"
     );
 }
 

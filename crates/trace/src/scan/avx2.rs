@@ -78,11 +78,12 @@ pub(super) fn leap_for(generation: Generation) -> Option<Leap> {
 }
 
 #[target_feature(enable = "avx2")]
-fn leap<const GENERATION: usize>(bytes: &[u8], position: usize) -> usize {
+pub(super) fn leap<const GENERATION: usize>(bytes: &[u8], position: usize) -> usize {
     let (lengths, unit) = const { (&Lengths::new(Generation::ALL[GENERATION]), unit(Generation::ALL[GENERATION])) };
     let mut start = position / 8;
     let mut way_in = _mm_set1_epi8((BIAS + (position % 8 / unit) as u8) as i8);
-    for block in bytes[start..].chunks_exact(BLOCK * unit / 8) {
+    // A wider leap may have passed a last token that the end cuts off.
+    for block in bytes.get(start..).unwrap_or_default().chunks_exact(BLOCK * unit / 8) {
         // Shuffles keep to their half of a register, so one has windows 0 and 2, and the other 1 and 3.
         let (even, odd) = match unit {
             4 => {

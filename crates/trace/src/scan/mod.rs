@@ -19,6 +19,8 @@ mod avx2;
 mod cut;
 mod portable;
 mod rare;
+#[cfg(target_arch = "x86_64")]
+mod vbmi;
 
 use std::collections::HashMap;
 use std::ops::Range;

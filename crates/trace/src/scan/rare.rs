@@ -71,7 +71,7 @@ impl<'a> RareTokens<'a> {
     pub fn new(generation: Generation, bytes: &'a [u8], span: Range<usize>) -> Self {
         let leap = portable::LEAPS[generation as usize];
         #[cfg(target_arch = "x86_64")]
-        let leap = super::avx2::leap_for(generation).unwrap_or(leap);
+        let leap = super::vbmi::leap_for(generation).or(super::avx2::leap_for(generation)).unwrap_or(leap);
         let end = span.end.min(bytes.len());
         Self { generation, bytes, end, position: 8 * span.start.min(end), in_extension: false, leap, next_leap: 0 }
     }
@@ -80,6 +80,16 @@ impl<'a> RareTokens<'a> {
     #[must_use]
     pub fn portable(self) -> Self {
         Self { leap: portable::LEAPS[self.generation as usize], ..self }
+    }
+
+    /// The same tokens, found as on a CPU that lacks AVX-512.
+    #[must_use]
+    pub fn without_avx512(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(leap) = super::avx2::leap_for(self.generation) {
+            return Self { leap, ..self };
+        }
+        self.portable()
     }
 
     /// Once all are taken: the position, in bits, of the first token after the span.

@@ -1,4 +1,4 @@
-//! The quick scan, with and without its vector path, against the token reader.
+//! The quick scan, on each path that this CPU has, against the token reader.
 
 use wavetank_trace::Generation::{self, Gfx9, Gfx12, Mi400};
 use wavetank_trace::Header;
@@ -63,13 +63,15 @@ fn stream(random: &mut fastrand::Rng, generation: Generation, rarity: u32) -> Ve
 }
 
 #[test]
-fn both_paths_find_the_tokens_that_the_reader_does() {
+fn all_paths_find_the_tokens_that_the_reader_does() {
     let mut random = fastrand::Rng::with_seed(1);
     for generation in Generation::ALL {
         let mut found = 0;
         for round in 0..300 {
-            let mut bytes = stream(&mut random, generation, [1, 30, 300][round % 3]);
-            assert_eq!(places(scan(generation, &bytes)), places(scan(generation, &bytes).portable()));
+            let mut bytes = stream(&mut random, generation, [1, 30, 300, 3000][round % 4]);
+            for narrower in [RareTokens::without_avx512, RareTokens::portable] {
+                assert_eq!(places(scan(generation, &bytes)), places(narrower(scan(generation, &bytes))));
+            }
             // The reader drops a token that is cut off.
             bytes.extend([0; 16]);
             let read = Tokens::headless(generation, &bytes).unwrap().filter(|token| is_rare(generation, token.kind));
@@ -78,6 +80,19 @@ fn both_paths_find_the_tokens_that_the_reader_does() {
             found += read.len();
         }
         assert!(found > 1000, "{generation}: {found}");
+    }
+}
+
+/// A window of padding alone is the longest walk that a leap has to compose.
+#[test]
+fn a_token_is_found_after_any_length_of_padding() {
+    for generation in Generation::ALL {
+        let prefix = generation.frame_of(Kind::Reg).unwrap().prefix;
+        for offset in (0..1100).step_by(2) {
+            let mut bytes = vec![0; 2048];
+            bytes[offset] = prefix;
+            assert_eq!(places(scan(generation, &bytes)), [(Kind::Reg, 8 * offset)], "{generation}");
+        }
     }
 }
 
