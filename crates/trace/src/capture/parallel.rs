@@ -31,7 +31,11 @@ pub fn in_parallel_with<'a, S: Send, T: Send>(
         (indices.map(|&index| (index, job(&mut state, &traces[index]))).collect::<Vec<_>>(), state)
     };
     let shares = traces.iter().map(|trace| trace.size).sum::<u64>().div_ceil(BYTES_PER_THREAD) as usize;
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(traces.len()).min(shares);
+    // Counting the cores reads several files, which shows in the time of a small capture.
+    let threads = match traces.len().min(shares) {
+        0 | 1 => 1,
+        useful => std::thread::available_parallelism().map_or(1, NonZero::get).min(useful),
+    };
     let (results, states): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
         let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         let own = work();

@@ -15,48 +15,69 @@ const MISC_DELTA: Bits = GFX9.frame(0).delta;
 const LANES: usize = 64;
 /// The bytes of a block, and those of a token that starts in its last lane.
 const WINDOW: usize = 2 * LANES + 8;
-/// A 1 in each of the four lanes of a word.
-const ONES: u64 = 0x0001_0001_0001_0001;
+/// The bits of a lane that are 0 in a MISC that only passes time.
+const NOT_ONLY_TIME: u16 = 0xf | MISC_TYPE.place(u64::MAX) as u16;
 
 /// A stretch of the trace, looked at as if every lane started a token.
+#[derive(Debug, PartialEq, Eq)]
 struct Block {
     /// A bit for each lane that is more than a MISC that only passes time.
     busy: u64,
-    /// For each lane, the cycles that the lanes before it would pass as MISCs, as a little-endian `u16`. They just fit.
-    cycles_before: [[u8; 2]; LANES + 4],
+    /// For each lane, the cycles that the lanes before it would pass as MISCs. They just fit.
+    cycles_before: [u16; LANES + 1],
 }
 
 impl Block {
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn new(window: &[u8; WINDOW]) -> Self {
-        const NOT_ONLY_TIME: u16 = 0xf | MISC_TYPE.place(u64::MAX) as u16;
-        let lanes = window.as_chunks().0;
-        let busy: [u8; LANES] =
-            std::array::from_fn(|lane| (u16::from_le_bytes(lanes[lane]) & NOT_ONLY_TIME != 0).into());
-        // This product gathers bit 0 of each of 8 bytes.
-        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        let busy = busy.as_chunks().0.iter().rfold(0, |mask, bytes| mask << 8 | gather(bytes));
-
-        // The running sums within each word of four lanes come first, so that no word waits for the one before.
-        let words = window.as_chunks().0;
-        let within: [u64; LANES / 4] = std::array::from_fn(|word| {
-            let deltas = u64::from_le_bytes(words[word]) >> MISC_DELTA.shift & (MISC_DELTA.max() * ONES);
-            let deltas = deltas * GFX9.tick() as u64;
-            let pairs = deltas + (deltas << 16);
-            pairs + (pairs << 32)
-        });
-        let (mut cycles_before, mut before) = ([[0; 2]; LANES + 4], 0);
-        for (sums, within) in cycles_before[1..].as_flattened_mut().as_chunks_mut().0.iter_mut().zip(within) {
-            *sums = (before + within).to_le_bytes();
-            before += (within >> 48) * ONES;
+        use std::arch::x86_64::*;
+        let mut block = Self { busy: 0, cycles_before: [0; LANES + 1] };
+        let sums = block.cycles_before[1..].as_chunks_mut::<8>().0;
+        // SAFETY: every x86-64 CPU has SSE2. Each load and store is of one whole array of 16 bytes, and may be unaligned.
+        unsafe {
+            let zero = _mm_setzero_si128();
+            let (mut before, mut quiet) = (zero, [zero; LANES / 8]);
+            for ((lanes, sums), quiet) in window.as_chunks::<16>().0.iter().zip(sums).zip(&mut quiet) {
+                let lanes = _mm_loadu_si128(lanes.as_ptr().cast());
+                *quiet = _mm_cmpeq_epi16(_mm_and_si128(lanes, _mm_set1_epi16(NOT_ONLY_TIME as i16)), zero);
+                let deltas = _mm_and_si128(lanes, _mm_set1_epi16(MISC_DELTA.place(u64::MAX) as i16));
+                let mut within = _mm_srli_epi16::<{ MISC_DELTA.shift as i32 - GFX9.tick().ilog2() as i32 }>(deltas);
+                within = _mm_add_epi16(within, _mm_slli_si128::<2>(within));
+                within = _mm_add_epi16(within, _mm_slli_si128::<4>(within));
+                within = _mm_add_epi16(within, _mm_slli_si128::<8>(within));
+                _mm_storeu_si128(sums.as_mut_ptr().cast(), _mm_add_epi16(before, within));
+                before = _mm_add_epi16(before, _mm_shuffle_epi32::<0xff>(_mm_shufflehi_epi16::<0xff>(within)));
+            }
+            for &[low, high] in quiet.as_chunks().0.iter().rev() {
+                block.busy = block.busy << 16 | u64::from(!_mm_movemask_epi8(_mm_packs_epi16(low, high)) as u16);
+            }
         }
-        Self { busy, cycles_before }
+        block
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    #[inline(always)]
+    fn new(window: &[u8; WINDOW]) -> Self {
+        Self::lane_by_lane(window)
+    }
+
+    #[cfg(any(test, not(target_arch = "x86_64")))]
+    fn lane_by_lane(window: &[u8; WINDOW]) -> Self {
+        let mut block = Self { busy: 0, cycles_before: [0; LANES + 1] };
+        for (lane, &bytes) in window.as_chunks().0[..LANES].iter().enumerate() {
+            let bits = u16::from_le_bytes(bytes);
+            block.busy |= u64::from(bits & NOT_ONLY_TIME != 0) << lane;
+            block.cycles_before[lane + 1] =
+                block.cycles_before[lane] + (MISC_DELTA.of(bits.into()) * GFX9.tick() as u64) as u16;
+        }
+        block
     }
 
     /// The cycles that pass from lane `from` up to lane `to`, if all of those only pass time.
     #[inline(always)]
     fn cycles(&self, from: usize, to: usize) -> Cycle {
-        let before = |lane: usize| Cycle::from(u16::from_le_bytes(self.cycles_before[lane]));
+        let before = |lane: usize| Cycle::from(self.cycles_before[lane]);
         before(to) - before(from)
     }
 }
@@ -189,6 +210,20 @@ impl Tokens<'_> {
             {
                 return Some(token);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_is_what_its_lanes_say() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut sparse = || std::array::from_fn(|_| if random.bool() { 0 } else { random.u8(..) & random.u8(..) });
+        for window in std::iter::repeat_with(&mut sparse).take(100).chain([[0xff; WINDOW]]) {
+            assert_eq!(Block::new(&window), Block::lane_by_lane(&window));
         }
     }
 }

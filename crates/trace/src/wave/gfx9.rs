@@ -126,7 +126,7 @@ impl Engine<'_> {
                 }
             }
             Kind::ShaderData => self.output.shader_data(token, false),
-            Kind::Perf if !self.output.instructions_only => {
+            Kind::Perf if self.output.all_records => {
                 self.counters.sample(token, self.output.registers.counter_interval)
             }
             Kind::Reg | Kind::RegCs => self.register(token),
@@ -186,7 +186,7 @@ impl Engine<'_> {
     fn register(&mut self, token: &Token) {
         let registers = &self.output.registers;
         if token.get(Field::Address) == register::USERDATA_3 && token.flag(Field::Write) && registers.userdata_enabled {
-            let sample = self.realtime.follow(token.get(Field::Data) as u32).filter(|_| !self.output.instructions_only);
+            let sample = self.realtime.follow(token.get(Field::Data) as u32).filter(|_| self.output.all_records);
             return self.output.realtime.extend(sample.map(|realtime| Realtime { time: token.time, realtime }));
         }
         self.output.register(token);

@@ -82,6 +82,8 @@ pub struct Options {
     /// Gives only waves without their timelines, dispatches and events, and offers long waves
     /// [in parts](Sink::wave_part). Memory then stays flat however long the trace is.
     pub instructions_only: bool,
+    /// With `instructions_only`: still gives the records that belong to no wave, such as occupancy and counters.
+    pub all_records: bool,
 }
 
 /// What a trace was like, and what is missing from it.

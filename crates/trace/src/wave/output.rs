@@ -22,6 +22,8 @@ pub(super) struct Output<'a> {
     pub registers: Registers,
     pub summary: Summary,
     pub instructions_only: bool,
+    /// Whether the records that belong to no wave are wanted.
+    pub all_records: bool,
     pub realtime: Vec<Realtime>,
     occupancy: VecDeque<Occupancy>,
     shader_data: Vec<ShaderData>,
@@ -66,6 +68,7 @@ impl<'a> Output<'a> {
             registers,
             summary,
             instructions_only: options.instructions_only,
+            all_records: options.all_records || !options.instructions_only,
             realtime: Vec::new(),
             occupancy: VecDeque::new(),
             shader_data: Vec::new(),
@@ -137,14 +140,14 @@ impl<'a> Output<'a> {
     }
 
     pub fn occupancy(&mut self, record: Occupancy) {
-        if !self.instructions_only {
+        if self.all_records {
             self.occupancy.push_back(record);
         }
     }
 
     /// Adds the start of a wave that was already running when the trace began.
     pub fn occupancy_before_trace(&mut self, record: Occupancy) {
-        if !self.instructions_only {
+        if self.all_records {
             self.occupancy.push_front(record);
         }
     }
@@ -161,7 +164,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn shader_data(&mut self, token: &Token, immediate: bool) {
-        if !self.instructions_only {
+        if self.all_records {
             let (value, from_trap) = (token.get(Field::Data) as u32, token.flag(Field::Trap));
             self.shader_data.push(ShaderData {
                 time: token.time,
@@ -176,7 +179,7 @@ impl<'a> Output<'a> {
 
     #[inline]
     pub fn other_simd(&mut self, record: OtherSimd) {
-        if !self.instructions_only {
+        if self.all_records {
             self.other_simd.push(record);
             send(&mut self.other_simd, BATCH, |batch| self.sink.other_simd(batch));
         }

@@ -1,8 +1,10 @@
 //! A shader engine, from gfx10 on: hands each token to its wave, and makes the records that belong to none.
 
+use std::hint::select_unpredictable;
+
 use super::output::{Occupants, Output, location};
-use super::rdna_wave::RdnaWave;
-use super::{Event, EventKind, Location, Occupancy, Operation, OtherSimd, Pc, Queue, Realtime, Summary};
+use super::rdna_wave::{Plain, RdnaWave};
+use super::{Category, Event, EventKind, Location, Occupancy, Operation, OtherSimd, Pc, Queue, Realtime, Summary};
 use crate::token::{Bits, Field, Kind, Token, Tokens};
 use crate::{Cycle, Generation, Header};
 
@@ -51,6 +53,8 @@ struct Engine<'a> {
     output: Output<'a>,
     /// What each INST code means.
     operations: [Operation; Operation::CODES],
+    /// For each code and then for VALU_INST, its short form if it has one.
+    plain: [Option<Plain>; Operation::CODES + 1],
     target_cu: u8,
     /// The wave to which the tokens of each slot go. One that has ended stays, since a NEW_PC may still follow.
     newest: [Option<Box<RdnaWave>>; SLOTS],
@@ -67,9 +71,11 @@ struct Engine<'a> {
 impl<'a> Engine<'a> {
     fn new(output: Output<'a>) -> Self {
         let header = output.summary.header;
+        let operations = operations(&header);
         Self {
+            plain: plain(&operations, output.all_records),
             output,
-            operations: operations(&header),
+            operations,
             target_cu: header.target_cu(),
             newest: Default::default(),
             buried: Default::default(),
@@ -95,7 +101,17 @@ impl<'a> Engine<'a> {
         let slot = |token: &Token, bits: Bits| bits.of(token.low) as usize;
         for token in tokens {
             let time = token.time;
-            // Tests in order of frequency are predicted better than one jump through a table.
+            // No CPU can predict which of these two comes next, so the usual case does not ask.
+            if matches!(token.kind, Kind::ValuInst | Kind::Inst) {
+                let is_inst = token.kind == Kind::Inst;
+                let code = select_unpredictable(is_inst, code.of(token.low) as usize, Operation::CODES);
+                let slot = select_unpredictable(is_inst, slot(token, inst_slot), slot(token, valu_slot));
+                if let (Some(plain), Some(wave)) = (self.plain[code], &mut self.newest[slot])
+                    && wave.try_plain(plain, time)
+                {
+                    continue;
+                }
+            }
             if token.kind == Kind::ValuInst {
                 self.with_wave(slot(token, valu_slot), time, |wave| wave.valu(time));
             } else if token.kind == Kind::Inst {
@@ -107,7 +123,10 @@ impl<'a> Engine<'a> {
                 }
             } else if token.kind == Kind::ImmOne {
                 self.with_wave(slot(token, immediate_slot), time, |wave| wave.immediate(time));
-            } else {
+            } else if self.loss_pending
+                || self.output.all_records
+                || !matches!(token.kind, Kind::AluExec | Kind::MemExec)
+            {
                 self.follow_other(token);
             }
         }
@@ -164,6 +183,7 @@ impl<'a> Engine<'a> {
         if header != self.output.summary.header {
             self.output.summary.header = header;
             self.operations = operations(&header);
+            self.plain = plain(&self.operations, self.output.all_records);
             self.target_cu = header.target_cu();
         }
     }
@@ -185,7 +205,7 @@ impl<'a> Engine<'a> {
             self.output.note_loss(token.time);
             self.loss_pending = true;
         }
-        let Some(realtime) = token.realtime().filter(|&value| value != 0 && !self.output.instructions_only) else {
+        let Some(realtime) = token.realtime().filter(|&value| value != 0 && self.output.all_records) else {
             return;
         };
         match self.output.realtime.last_mut() {
@@ -320,6 +340,18 @@ impl<'a> Engine<'a> {
 
 fn operations(header: &Header) -> [Operation; Operation::CODES] {
     std::array::from_fn(|code| Operation::of(header, code as u16))
+}
+
+fn plain(operations: &[Operation], all_records: bool) -> [Option<Plain>; Operation::CODES + 1] {
+    std::array::from_fn(|code| match operations.get(code) {
+        None => Some(Plain { category: Category::Valu, cycles: 1, is_entry: true }),
+        Some(&Operation::Issue(category, cycles)) => Some(Plain { category, cycles, is_entry: true }),
+        Some(&Operation::OtherSimd(category, cycles)) if !all_records => {
+            Some(Plain { category, cycles, is_entry: false })
+        }
+        Some(Operation::Nothing) => Some(Plain { category: Category::Unresolved, cycles: 0, is_entry: false }),
+        Some(_) => None,
+    })
 }
 
 /// The slots in a token's mask, lowest first.

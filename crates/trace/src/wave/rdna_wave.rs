@@ -7,11 +7,20 @@ use super::output::OpenWave;
 use super::{Category, Entry, Operation, Pc, State};
 use crate::{Cycle, Generation};
 
+/// All that a token does to a wave that just runs: it adds one entry, or none.
+#[derive(Clone, Copy)]
+pub(super) struct Plain {
+    pub category: Category,
+    pub cycles: u32,
+    pub is_entry: bool,
+}
+
 pub(super) struct RdnaWave {
     pub open: OpenWave,
     anchors: OpenAnchors,
     /// The wave just runs: it is not stalled, nothing below applies and it keeps no timeline. An instruction then only
-    /// adds an entry. The mark may lag behind, since the next WAVE_READY will take it further anyway.
+    /// adds an entry. The mark may lag behind, since the next WAVE_READY will take it further anyway. So may the
+    /// wave's end, which its entries or its WAVE_END settle.
     is_plain: bool,
     /// The trap handler's instructions are traced too, but are no part of the wave.
     in_trap: bool,
@@ -39,12 +48,22 @@ impl RdnaWave {
         }
     }
 
+    /// Follows a token if the wave just runs, and says whether it does.
+    #[inline(always)]
+    pub fn try_plain(&mut self, Plain { category, cycles, is_entry }: Plain, time: Cycle) -> bool {
+        if self.is_plain {
+            let entries = &mut self.open.wave.entries;
+            let count = entries.len() + usize::from(is_entry);
+            // Adding an entry and taking it back is cheaper than a branch that cannot be predicted.
+            entries.push(Entry { time, stall: 0, duration: cycles.into(), category });
+            entries.truncate(count);
+        }
+        self.is_plain
+    }
+
     /// A VALU_INST.
     #[inline(always)]
     pub fn valu(&mut self, time: Cycle) {
-        if self.is_plain {
-            return self.open.wave.entries.push(Entry { time, stall: 0, duration: 1, category: Category::Valu });
-        }
         self.with_care(move |wave| {
             wave.leave_barrier(time);
             if !wave.in_trap {
@@ -56,17 +75,7 @@ impl RdnaWave {
     /// An INST.
     #[inline(always)]
     pub fn inst(&mut self, operation: Operation, time: Cycle) {
-        let wave = &mut self.open.wave;
-        if self.is_plain
-            && let Operation::Issue(category, cycles) = operation
-        {
-            wave.end = time;
-            wave.entries.push(Entry { time, stall: 0, duration: cycles.into(), category });
-        } else if self.is_plain && matches!(operation, Operation::Nothing) {
-            wave.end = time;
-        } else {
-            self.with_care(move |wave| wave.any_inst(operation, time));
-        }
+        self.with_care(move |wave| wave.any_inst(operation, time));
     }
 
     /// An IMM_ONE, or a bit of an IMMEDIATE.

@@ -157,6 +157,23 @@ fn gfx9_counters_get_zeros_for_quiet_periods() {
 }
 
 #[test]
+fn all_records_can_come_with_waves_in_parts() {
+    let mut recorder = blank(Generation::Gfx11);
+    recorder.start(0);
+    for code in [0, 0, 80, 0] {
+        recorder.inst(0, code);
+    }
+    recorder.end(0);
+    let trace = recorder.writer.finish();
+    for (all_records, expected) in [(false, (0, 0)), (true, (2, 1))] {
+        let options = wavetank_trace::wave::Options { instructions_only: true, all_records, loaded: Vec::new() };
+        let records = Records::decode(&trace, &options).unwrap().0;
+        assert_eq!((records.occupancy.len(), records.other_simd.len()), expected);
+        assert_eq!(records.waves[0].entries, crate::decode(&trace).waves[0].entries);
+    }
+}
+
+#[test]
 fn shader_data_and_the_other_simd() {
     let mut recorder = blank(Gfx12);
     recorder.write(Kind::ShaderData, &[(Field::Sa, 1), (Field::Cu, 3), (Field::Data, 0xdead_beef)]);
