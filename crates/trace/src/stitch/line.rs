@@ -106,6 +106,8 @@ pub struct Line {
     /// The bytes from it to the instruction after it, and to where it goes if it is a branch that is taken.
     distances: [i32; 2],
     pub(super) is_waitcnt: bool,
+    /// Its entry is a message, although its class lets it take an immediate too.
+    pub(super) is_message: bool,
     /// It always leaves an entry, so the walk is lost if none fits.
     pub(super) must_match: bool,
 }
@@ -120,6 +122,7 @@ impl Line {
             class: Class::of(generation, mnemonic),
             distances: [size, target.map_or(size, |target| target.wrapping_sub(pc.address) as i32)],
             is_waitcnt,
+            is_message: mnemonic.starts_with("s_barrier_signal") || mnemonic.starts_with("s_endpgm"),
             must_match: (is_waitcnt || mnemonic.contains("_load_")) && !mnemonic.contains("scratch_"),
         }
     }

@@ -9,6 +9,8 @@ use crate::{Cycle, Generation};
 const MOST_MISSES: u32 = 1000;
 /// The most entries that are compared to tell whether an `s_barrier_wait` left one.
 const LONGEST_TRIAL: usize = 1024;
+/// The most that are compared one for one, to check that verdict.
+const CLOSE_TRIAL: usize = 64;
 /// What to do at an anchor with no code depends on tokens yet to come. A running wave waits so many entries for them.
 const LONGEST_WAIT: usize = 1 << 15;
 /// gfx9: the cycles that a scaled MFMA takes to load its scales.
@@ -341,7 +343,29 @@ impl<'a, S: CodeSource, P: Placements> Walker<'a, S, P> {
         if self.settled.is_some_and(|settled| settled - self.at < LONGEST_TRIAL) {
             return Err(Wait);
         }
-        Ok(self.entries_fit_after(id))
+        // AMD's trial passes over every other entry, and so cannot tell among immediates. Where the entries fit only if
+        // the wait takes one, it is overruled.
+        Ok(self.entries_fit_after(id) && (self.all_fit_after(id, self.at) || !self.all_fit_after(id, self.at + 1)))
+    }
+
+    /// Whether the entries from `first` on fit the lines after `id` one for one, up to the next barrier wait.
+    fn all_fit_after(&mut self, id: LineId, first: usize) -> bool {
+        let mut cursor = self.program.successor(id, false);
+        for entry in self.wave.entries[first..].iter().take(CLOSE_TRIAL) {
+            let Ok(id) = cursor else { return false };
+            let line = self.program.line(id);
+            let fits = match entry.category {
+                _ if line.class == Class::BarrierWait => break,
+                category if line.is_message => category == Category::Message,
+                Category::Immed if line.class.can_be_skipped() => true,
+                category => line.class.fits(category) || (line.class, category) == (Class::Mov64, Category::Valu),
+            };
+            if !fits {
+                return false;
+            }
+            cursor = self.program.successor(id, entry.category == Category::Jump);
+        }
+        true
     }
 
     /// Tries the entries from the current one on the lines after `id`, until two telling classes have fitted.

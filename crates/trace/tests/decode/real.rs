@@ -118,6 +118,17 @@ fn captures_give_their_known_figures() {
     }
 }
 
+/// The kernel has no branch, so each wave runs each instruction once. AMD's decoder loses its place in it.
+#[test]
+#[ignore = "needs the captures"]
+fn barrier_waits_that_are_traced_after_all_are_counted_once() {
+    let folder = &captures("WAVETANK_TEST_CAPTURES", "gfx1201-tinygrad-wave-sync")[0];
+    let capture = Capture::open(folder, &Selection::default()).unwrap();
+    let stats = Stats::of(&capture, &|_| {}).unwrap();
+    assert_eq!(stats.checkup.warnings, []);
+    assert_eq!(stats.totals.values().map(|totals| totals.hits).collect::<Vec<_>>(), [64; 29]);
+}
+
 /// With no code objects, the expected listing itself is the program.
 #[test]
 #[ignore = "needs the traces"]

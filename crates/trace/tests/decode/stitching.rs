@@ -112,6 +112,17 @@ fn an_untraced_barrier_wait_is_put_back() {
 }
 
 #[test]
+fn a_barrier_wait_among_immediates_is_told_by_the_next_message() {
+    let program =
+        "s_barrier_signal 0; s_barrier_wait 0; s_nop 0; s_barrier_signal 0; s_barrier_wait 0; s_nop 0; s_endpgm";
+    let (traced, silent) = (&[Message, Immed, Immed][..], &[Message, Immed][..]);
+    for (first, second) in [(traced, traced), (traced, silent), (silent, traced), (silent, silent)] {
+        let mut wave = Wave { barrier_waits_excluded: true, ..wave(Gfx12, &[first, second, &[Message]].concat()) };
+        assert_eq!(stitch(&mut wave, program), ("0 1 2 3 4 5 6".into(), Stitched::default()), "{first:?} {second:?}");
+    }
+}
+
+#[test]
 fn classes() {
     for (generation, mnemonic, class) in [
         (Gfx9, "s_setprio", Class::Plain(Immed)),
