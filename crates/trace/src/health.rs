@@ -45,6 +45,14 @@ pub struct Health {
     pub waves: WaveCounts,
 }
 
+impl Summary {
+    /// Whether some of the trace is no tokens. Garbage also reads as lost packets and as waves with no start or end,
+    /// which then say nothing about the capture's settings.
+    fn is_damaged(&self) -> bool {
+        self.fault.is_some() || self.first_unknown.is_some()
+    }
+}
+
 /// The kinds of [`Warning`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -113,8 +121,9 @@ impl<'a> Checkup<'a> {
             checkup.excuse_empty_files();
         }
         checkup.damage(&decoded);
-        checkup.loss(&decoded);
-        checkup.cut_short(&decoded);
+        let sound: Vec<_> = decoded.iter().filter(|(_, health)| !health.summary.is_damaged()).cloned().collect();
+        checkup.loss(&sound);
+        checkup.cut_short(&sound);
         checkup.unplaced(capture.code(), &decoded);
         checkup.nothing_traced(capture, &decoded);
         checkup
@@ -180,13 +189,12 @@ impl<'a> Checkup<'a> {
         let is_cut = |health: &Health| {
             health.waves.unfinished > 0 || (health.summary.still_running > 0 && health.summary.losses == 0)
         };
-        let cut: Vec<_> =
-            decoded.iter().filter(|(_, health)| is_cut(health) && health.summary.fault.is_none()).collect();
+        let cut: Vec<_> = decoded.iter().filter(|(_, health)| is_cut(health)).cloned().collect();
         if let Some(size) = cut.iter().map(|(file, _)| file.size).max() {
             let unfinished = sum(decoded, |health| health.waves.unfinished);
             let what = format!(
                 "the trace ends with {} still running, {unfinished} of the {} traced among them, in {}",
-                count(sum(decoded, |health| health.summary.still_running.max(health.waves.unfinished)), "wave"),
+                count(sum(&cut, |health| health.summary.still_running.max(health.waves.unfinished)), "wave"),
                 sum(decoded, |health| health.waves.waves),
                 list(cut.iter().map(|(file, _)| file.name.display())),
             );
@@ -239,6 +247,9 @@ fn explain(gap: Gap, code: &Code, summary: &Summary) -> (Problem, String, String
     let after_loss = |why: String| (Problem::PacketLoss, why, "The lost packets are the likely cause".to_owned());
     let same_run = |id| format!("Check that code object {id} comes from the same run as the trace");
     match gap {
+        Gap::Misfit(_) | Gap::NoAnchor | Gap::Unresolved if summary.is_damaged() => {
+            (Problem::Damaged, "tokens of their waves are garbled".into(), "The damage is the likely cause".into())
+        }
         Gap::Misfit(pc) if summary.losses > 0 => after_loss(format!("the trace stops fitting at {pc}")),
         Gap::NoAnchor | Gap::Unresolved if summary.losses > 0 => after_loss("tokens of their waves are missing".into()),
         Gap::Unresolved => {
@@ -248,11 +259,6 @@ fn explain(gap: Gap, code: &Code, summary: &Summary) -> (Problem, String, String
             Problem::MissingStart,
             "the trace does not show where their waves started or jumped to".into(),
             "Start the trace, or the cut, before the dispatch".into(),
-        ),
-        Gap::Misfit(pc) if summary.header.barrier_waits_excluded() => (
-            Problem::WrongCode,
-            format!("the trace stops fitting at {pc}"),
-            same_run(pc.code_object) + "; if so, the cause is an s_barrier_wait that this GPU traces only at times",
         ),
         Gap::Misfit(pc) => (Problem::WrongCode, format!("the trace stops fitting at {pc}"), same_run(pc.code_object)),
         Gap::NoCode(pc) if pc.code_object == 0 => (
@@ -288,7 +294,7 @@ fn why_nothing(capture: &Capture, traces: &[Decoded<'_>]) -> (String, String) {
     let busy: Vec<_> = traces.iter().filter(|(_, health)| !health.summary.launches.is_empty()).collect();
     let Some((_, first)) = busy.iter().find(|(file, _)| traces_instructions(file)) else {
         let why = match busy.len() {
-            0 => "no wave ran on the traced shader engines".to_owned(),
+            0 => "no wave ran on the traced shader engines before the trace ended".to_owned(),
             _ => format!(
                 "its waves ran on shader engine {}, which traced none",
                 list(busy.iter().map(|(file, _)| file.engine))
@@ -301,7 +307,9 @@ fn why_nothing(capture: &Capture, traces: &[Decoded<'_>]) -> (String, String) {
     let target = header.target_cu();
     if sum(traces, |health| health.waves.waves) > 0 {
         let why = format!("waves ran on the traced {unit}, but left no instruction tokens");
-        (why, "Check that instruction tracing is on and that --att-simd-select includes their SIMDs".into())
+        let remedy = "Unless the kernel is only an s_endpgm, check that instruction tracing is on and that \
+            --att-simd-select includes their SIMDs";
+        (why, remedy.into())
     } else if let Some(simd) = header.target_simd().filter(|_| launches.contains_key(&target)) {
         let why = format!("waves ran on the traced WGP, but none on its SIMD {simd}");
         (why, "Choose another with --att-simd-select, or launch more waves".into())

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use wavetank_api::settings::LogLevel;
 use wavetank_object::Bytes;
-use wavetank_trace::capture::{Capture, Selection};
+use wavetank_trace::capture::{self, Capture, Selection};
 use wavetank_trace::scan::Chunk;
 use wavetank_trace::token::Kind;
 use wavetank_trace::wave::{Dispatch, Effect, Event, EventKind, Queue, Registers};
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// The bytes of a file that starts as a trace does.
 pub fn read_trace(file: &Path) -> Result<Bytes> {
-    let trace = wavetank_object::read_file(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let trace = capture::read_trace(file)?;
     Header::parse(&trace).with_context(|| file.display().to_string())?;
     Ok(trace)
 }

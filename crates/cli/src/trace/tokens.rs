@@ -4,11 +4,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wavetank_api::settings::LogLevel;
 use wavetank_trace::token::Tokens;
 use wavetank_trace::{Generation, Header};
 
+use super::scan::read_trace;
 use crate::log;
 
 /// Print the tokens of one trace, each with its byte offset, cycle and fields
@@ -22,8 +23,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display();
-    let trace = wavetank_object::read_file(&args.file).with_context(|| format!("cannot read {name}"))?;
-    let header = Header::parse(&trace).with_context(|| name.to_string())?;
+    let trace = read_trace(&args.file)?;
+    let header = Header::parse(&trace)?;
     let mut tokens = Tokens::new(&trace)?;
 
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());

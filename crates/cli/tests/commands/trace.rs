@@ -159,6 +159,41 @@ fn archives_give_what_their_folders_do_and_stay_in_a_temporary_folder() {
 }
 
 #[test]
+fn a_compressed_trace_reads_as_the_trace_does() {
+    let folder = capture(Generation::Gfx11);
+    let said = |command: &str, path: &str| folder.wavetank(&format!("trace {command} {path}")).exits(0).out;
+    let expected = ["stats", "tokens", "scan"].map(|command| (command, said(command, TRACE)));
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&fs::read(folder.path(TRACE)).unwrap()).unwrap();
+    let (name, compressed) = (format!("{TRACE}.gz"), gzip.finish().unwrap());
+    folder.write(&name, &compressed);
+    assert_eq!(clean_stats(&folder, "run"), expected[0].1, "a trace that is there in both forms counts once");
+
+    fs::remove_file(folder.path(TRACE)).unwrap();
+    assert_eq!(clean_stats(&folder, "run"), expected[0].1);
+    for (command, expected) in expected {
+        assert_eq!(said(command, &name), expected);
+    }
+    folder.write(&name, &compressed[..40]);
+    folder.wavetank("trace stats run").fails(1, &format!("cannot read {name}: "));
+    folder.write("renamed.gz", compressed);
+    folder.wavetank("trace stats renamed.gz").fails(1, "renamed.gz: it holds no tar archive");
+}
+
+#[test]
+fn damage_is_not_blamed_on_the_settings_of_the_capture() {
+    let folder = capture(Generation::Gfx11);
+    let mut recorder = record(Header::new(Generation::Gfx11), LOADED).0;
+    recorder.writer.write_loss(recorder.time).unwrap();
+    recorder.run(9, Category::Valu);
+    folder.write(TRACE, [&recorder.writer.finish()[..], &[0x77; 8]].concat());
+    let said = folder.wavetank("trace stats run").exits(0).err;
+    for message in ["so the file is damaged", "The damage is the likely cause", "lower bounds"] {
+        assert!(said.contains(message) && !said.contains("--att-"), "{said}");
+    }
+}
+
+#[test]
 fn load_addresses_can_come_from_json() {
     let folder = capture(Generation::Gfx12);
     let expected = clean_stats(&folder, "run");

@@ -1,13 +1,13 @@
-//! Unpacking a capture's archive into a temporary folder. Only plain files are made, and only inside that folder.
+//! Unpacking archives and compressed traces into a temporary folder. Only plain files are made, and only inside that folder.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Component, Path};
 
 use flate2::bufread::MultiGzDecoder;
-use tempfile::TempDir;
+use tempfile::{TempDir, TempPath};
 
-use super::CaptureError;
+use super::{CaptureError, names};
 
 /// The most bytes that an archive may unpack to.
 pub const MOST_ARCHIVE_BYTES: u64 = 16 << 30;
@@ -16,12 +16,22 @@ pub const MOST_ARCHIVE_FILES: usize = 200_000;
 /// The most that a tar archive may spend on describing one member. Its reader keeps that in memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
+const TEMPORARY: &str = "wavetank-capture-";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZIP_MAGIC: &[u8] = b"PK";
 
 enum Failure {
     Io(io::Error),
     Refused(String),
+}
+
+impl Failure {
+    fn of(self, file: &Path) -> CaptureError {
+        match self {
+            Self::Io(error) => CaptureError::Read(file.to_owned(), error),
+            Self::Refused(reason) => CaptureError::Refused(file.to_owned(), reason),
+        }
+    }
 }
 
 impl<E: Into<io::Error>> From<E> for Failure {
@@ -32,15 +42,25 @@ impl<E: Into<io::Error>> From<E> for Failure {
 
 /// Unpacks `path` if it is an archive. No trace starts with the magic number of one.
 pub(super) fn unpack(path: &Path) -> Result<Option<TempDir>, CaptureError> {
-    unpack_by_magic(path).map_err(|failure| match failure {
-        Failure::Io(error) => CaptureError::Read(path.to_owned(), error),
-        Failure::Refused(reason) => CaptureError::Refused(path.to_owned(), reason),
-    })
+    unpack_by_magic(path).map_err(|failure| failure.of(path))
+}
+
+/// Unpacks the compressed trace at `path`, which the user knows as `name`, and gives its size too. `unpacked` is the
+/// size of those before it, since they share the limit of an archive.
+pub(super) fn inflate(path: &Path, name: &Path, unpacked: u64) -> Result<(TempPath, u64), CaptureError> {
+    let inflate = || -> Result<_, Failure> {
+        let mut copy = tempfile::Builder::new().prefix(TEMPORARY).tempfile()?;
+        let contents = MultiGzDecoder::new(BufReader::new(File::open(path)?));
+        let size = io::copy(&mut contents.take(MOST_ARCHIVE_BYTES.saturating_sub(unpacked) + 1), &mut copy)?;
+        check_limits(1, unpacked + size)?;
+        Ok((copy.into_temp_path(), size))
+    };
+    inflate().map_err(|failure| failure.of(name))
 }
 
 fn unpack_by_magic(path: &Path) -> Result<Option<TempDir>, Failure> {
     // Looking into a pipe would take from it what is then read as a trace.
-    if !path.is_file() {
+    if !path.is_file() || names::is_compressed_trace(path) {
         return Ok(None);
     }
     let (mut file, mut magic) = (File::open(path)?, Vec::new());
@@ -51,7 +71,7 @@ fn unpack_by_magic(path: &Path) -> Result<Option<TempDir>, Failure> {
         ZIP_MAGIC => unpack_zip,
         _ => return Ok(None),
     };
-    let folder = tempfile::Builder::new().prefix("wavetank-capture-").tempdir()?;
+    let folder = tempfile::Builder::new().prefix(TEMPORARY).tempdir()?;
     unpack(BufReader::new(file), folder.path())?;
     Ok(Some(folder))
 }
@@ -61,7 +81,11 @@ fn unpack_tar(file: BufReader<File>, folder: &Path) -> Result<(), Failure> {
     let mut archive = tar::Archive::new(Rationed { reader: MultiGzDecoder::new(file), allowance: &allowance });
     let mut bytes = 0u64;
     for (index, member) in archive.entries()?.enumerate() {
-        let member = member?;
+        // The tar reader's own complaints quote the bytes at fault, which may be anything.
+        let member = member.map_err(|error| match error.kind() {
+            io::ErrorKind::Other => io::Error::other("it holds no tar archive, or a damaged one"),
+            _ => error,
+        })?;
         bytes = bytes.saturating_add(member.size());
         check_limits(index + 1, bytes)?;
         allowance.set(member.size() + MOST_HEADER_BYTES);
@@ -131,8 +155,9 @@ struct Rationed<'a, R> {
 impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
+        let too_long = || io::Error::new(io::ErrorKind::InvalidData, "a member has over 1 MiB of headers");
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("a member has over 1 MiB of headers"))?);
+        self.allowance.set(left.ok_or_else(too_long)?);
         Ok(count)
     }
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use tempfile::{TempDir, TempPath};
 use walkdir::WalkDir;
 use wavetank_object::Bytes;
 
@@ -99,13 +99,21 @@ impl TraceFile {
     }
 }
 
+/// The bytes of one `.att` or `.att.gz` file, mapped.
+pub fn read_trace(file: &Path) -> Result<Bytes, CaptureError> {
+    let inflated = names::is_compressed_trace(file).then(|| archive::inflate(file, file, 0)).transpose()?;
+    let path = inflated.as_ref().map_or(file, |(copy, _)| copy);
+    wavetank_object::read_file(path).map_err(|error| CaptureError::Read(file.to_owned(), error))
+}
+
 /// Traces, and the code that they ran.
 pub struct Capture {
     traces: Vec<TraceFile>,
     code: Code,
     description: Description,
-    /// Holds an unpacked archive until the capture is dropped.
+    /// These hold an unpacked archive and unpacked traces until the capture is dropped.
     _unpacked: Option<TempDir>,
+    _inflated: Vec<TempPath>,
 }
 
 /// The folder in which a capture's files lie, and the path by which the user knows it.
@@ -142,7 +150,9 @@ impl Capture {
         let files = files_in(root.folder, if is_lone_trace { 1 } else { usize::MAX });
         let mut traces: Vec<TraceFile> = match path.file_name().filter(|_| is_lone_trace) {
             Some(name) => vec![trace_file(root, &root.folder.join(name))?],
+            // `gzip -k` leaves a trace there twice.
             None => (files.iter().filter(|file| names::is_trace(file)))
+                .filter(|file| !(names::is_compressed_trace(file) && names::uncompressed(file).is_file()))
                 .map(|file| trace_file(root, file))
                 .collect::<Result<_, _>>()?,
         };
@@ -160,10 +170,17 @@ impl Capture {
 
         let manifests = Manifests::read(root, &traces, unpacked.is_some())?;
         let code = Code::gather(root, &files, &manifests, &traces, &all_runs)?;
+        let (mut inflated, mut inflated_bytes) = (Vec::new(), 0);
         for trace in &mut traces {
             trace.options.loaded = manifests.loaded(trace, &code);
+            if names::is_compressed_trace(&trace.path) {
+                let (copy, size) = archive::inflate(&trace.path, &trace.name, inflated_bytes)?;
+                (trace.path, trace.size) = (copy.to_path_buf(), size);
+                inflated.push(copy);
+                inflated_bytes += size;
+            }
         }
-        Ok(Self { traces, code, description: manifests.description, _unpacked: unpacked })
+        Ok(Self { traces, code, description: manifests.description, _unpacked: unpacked, _inflated: inflated })
     }
 
     /// The traces, by dispatch and then by shader engine. There is at least one.

@@ -1,6 +1,6 @@
 //! What the names of rocprofv3's files say. Each begins with the name of its run, by default `HOST/PID`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// From `RUN_AGENT_shader_engine_ENGINE_DISPATCH.att`.
 #[derive(Debug, PartialEq, Eq)]
@@ -12,12 +12,22 @@ pub(super) struct TraceName {
 }
 
 pub(super) fn is_trace(path: &Path) -> bool {
-    has_extension(path, &["att"])
+    has_extension(&uncompressed(path), &["att"])
+}
+
+/// Whether it names a trace that gzip has compressed.
+pub(super) fn is_compressed_trace(path: &Path) -> bool {
+    has_extension(path, &["gz"]) && is_trace(path)
+}
+
+/// The name that a file had before gzip compressed it, if it did.
+pub(super) fn uncompressed(path: &Path) -> PathBuf {
+    if has_extension(path, &["gz"]) { path.with_extension("") } else { path.to_owned() }
 }
 
 /// Reads as much as there is of a trace's name.
 pub(super) fn trace(path: &Path) -> TraceName {
-    let stem = stem(path);
+    let stem = stem(&uncompressed(path));
     let numbers = last_number(&stem).and_then(|(rest, dispatch)| Some((last_number(rest)?, dispatch)));
     let ((rest, engine), dispatch) = numbers.unwrap_or(((&stem, 0), 0));
     let rest = rest.strip_suffix("_shader_engine").unwrap_or(rest);
