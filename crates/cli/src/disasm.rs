@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavetank_isa::{Decoder, Field, Instruction, Processor, Surroundings, Target, WaveSize};
 use wavetank_object::{CodeObject, Section, Symbol, SymbolKind, demangle, demangle_without_parameters};
 
@@ -25,8 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Print lane masks and matrix operands as wide as they are in such waves [default: the GPU's usual size]
-    #[arg(long, value_name = "LANES", value_parser = PossibleValuesParser::new(["32", "64"])
-        .map(|lanes| if lanes == "32" { WaveSize::Wave32 } else { WaveSize::Wave64 }))]
+    #[arg(long, value_name = "LANES", value_parser = input::wave_size())]
     wave_size: Option<WaveSize>,
 }
 

@@ -1,5 +1,6 @@
 //! Run AMD GPU kernels on an ordinary CPU.
 
+mod asm;
 mod cc;
 mod check;
 mod demo;
@@ -47,6 +48,7 @@ commands! {
     Doctor(doctor),
     Info(info),
     Disasm(disasm),
+    Asm(asm),
     Check(check),
     Trace(trace),
 }

@@ -3,17 +3,8 @@
 use crate::table::Slot;
 use crate::{Family, Field, Format, Generation, Instruction, Role, source};
 
-/// For each `Dim`: LLVM's name, the coordinates, and how many of them have gradients.
-pub const DIMENSIONS: [(&str, u8, u8); 8] = [
-    ("1D", 1, 1),
-    ("2D", 2, 2),
-    ("3D", 3, 3),
-    ("CUBE", 3, 2),
-    ("1D_ARRAY", 2, 1),
-    ("2D_ARRAY", 3, 2),
-    ("2D_MSAA", 3, 2),
-    ("2D_MSAA_ARRAY", 4, 2),
-];
+/// For each `Dim`: the coordinates, and how many of them have gradients.
+const DIMENSIONS: [(u8, u8); 8] = [(1, 1), (2, 2), (3, 3), (3, 2), (2, 1), (3, 2), (3, 2), (4, 2)];
 
 impl Instruction {
     pub(crate) fn image_operand(&self, slot: &Slot, number: u16, dwords: u8) -> Option<(u16, u8)> {
@@ -87,7 +78,7 @@ impl Instruction {
 
     fn image_address_count(&self) -> u8 {
         let has = |wanted: &[&str]| self.mnemonic().split('_').filter(|part| wanted.contains(part)).count() as u8;
-        let (_, coordinates, gradients) = DIMENSIONS[self.raw(Field::Dim) as usize];
+        let (coordinates, gradients) = DIMENSIONS[self.raw(Field::Dim) as usize];
         let components = if has(&["resinfo"]) > 0 { 1 } else { coordinates + has(&["l", "cl", "mip"]) };
         let gradients = if has(&["g16"]) > 0 { gradients.div_ceil(2) } else { gradients };
         let components = if self.flag(Field::A16) { components.div_ceil(2) } else { components };

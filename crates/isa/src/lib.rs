@@ -1,7 +1,8 @@
 //! The instruction sets of AMD GPUs.
 //!
 //! A [`Processor`] says what a GPU has. A [`Decoder`] turns its machine code into [`Instruction`]s, which give their
-//! operands by [`Role`], their modifiers by [`Field`], and LLVM's text through `Display`.
+//! operands by [`Role`], their modifiers by [`Field`], and LLVM's text through `Display`. An
+//! [`Encoder`](parse::Encoder) turns that text back into instructions.
 //!
 //! ```
 //! use wavetank_isa::{Decoder, Role, Value, WaveSize};
@@ -16,6 +17,7 @@
 mod access;
 mod banks;
 mod decode;
+mod encode;
 pub mod encoding;
 mod float8;
 mod format;
@@ -25,11 +27,14 @@ mod instruction;
 mod matrix;
 mod names;
 mod operand;
+pub mod parse;
 mod print;
 mod processor;
 mod register;
 mod resolve;
+mod restrictions;
 mod source;
+mod syntax;
 pub mod table;
 mod target;
 pub mod wait;

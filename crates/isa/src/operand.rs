@@ -231,6 +231,22 @@ impl Operand {
         })
     }
 
+    /// The inline constant that has these bits in an operand of this type, by LLVM's rules.
+    pub(crate) fn inline_equal(&self, bits: u64) -> Option<Value> {
+        let (integer, bits) = match self.number_type {
+            _ if self.is_64_bit() => (bits as i64, bits),
+            NumberType::F16 | NumberType::Bf16 => (i64::from(bits as i16), bits & 0xffff),
+            _ => (i64::from(bits as i32), bits & 0xffff_ffff),
+        };
+        let float = || {
+            InlineFloat::ALL
+                .map(Value::Float)
+                .into_iter()
+                .find(|&value| Operand { value, ..*self }.constant() == Some(bits))
+        };
+        if (-16..=64).contains(&integer) { Some(Value::Integer(integer as i8)) } else { float() }
+    }
+
     pub(crate) fn is_64_bit(&self) -> bool {
         use NumberType::{B64, F64, I64, LaneMask};
         matches!((self.number_type, self.dwords), (B64 | I64 | F64, _) | (LaneMask, 2))

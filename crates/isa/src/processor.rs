@@ -262,6 +262,11 @@ impl Processor {
         (0..PROCESSORS.len() as u8).map(Self)
     }
 
+    /// The processor that each family is named for.
+    pub fn namesakes() -> impl Iterator<Item = Self> {
+        Self::all().filter(|processor| format!("{:?}", processor.family()).eq_ignore_ascii_case(processor.name()))
+    }
+
     /// Looks up LLVM's name for a processor.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::all().find(|processor| processor.name() == name)

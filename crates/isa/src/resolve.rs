@@ -5,7 +5,7 @@ use crate::table::{Slot, Source};
 use crate::{Extension, Field, Format, Generation, Half, Instruction, NumberType, Operand, Role, Value, source};
 
 /// The `Saddr` that means `off` on gfx9, and that turns both addresses of a scratch access off on gfx10.
-const SADDR_OFF: u16 = 0x7f;
+pub const SADDR_OFF: u16 = 0x7f;
 
 impl Instruction {
     /// The operand in a slot, unless this instruction leaves it out.
@@ -28,12 +28,7 @@ impl Instruction {
             }
             _ => value,
         };
-        let position = match slot.source.field() {
-            Some(Field::Src0) => 0,
-            Some(Field::Src1) => 1,
-            Some(Field::Src2) => 2,
-            _ => 3,
-        };
+        let position = slot.position();
         let marked = |field| self.raw(field) >> position & 1 != 0;
         let half = (slot.has(HALF) && number >= source::FIRST_VGPR).then(|| {
             let high = match slot.source.field() {
@@ -54,14 +49,18 @@ impl Instruction {
             sext: slot.has(SEXT)
                 && marked(if self.extension() == Some(Extension::Sdwa) { Field::Sext } else { Field::Neg }),
             half,
-            fills_halves: slot.number_type == NumberType::PackedF16
-                && self.mnemonic() == "v_pk_fmac_f16"
-                && self.generation() >= Generation::Gfx11,
+            fills_halves: self.fills_halves(slot),
         })
     }
 
+    pub(crate) fn fills_halves(&self, slot: &Slot) -> bool {
+        slot.number_type == NumberType::PackedF16
+            && self.mnemonic() == "v_pk_fmac_f16"
+            && self.generation() >= Generation::Gfx11
+    }
+
     /// The short formats have no `OpSel`, so a 16-bit operand gives up the top bit of its register number.
-    fn half_is_in_register_field(&self) -> bool {
+    pub(crate) fn half_is_in_register_field(&self) -> bool {
         matches!(self.format(), Format::Vop1 | Format::Vop2 | Format::Vopc)
     }
 
@@ -160,10 +159,14 @@ impl Instruction {
         }
     }
 
-    fn export_source(&self, role: Role) -> Option<u16> {
+    /// A compressed export sends two channels from each of two registers.
+    pub(crate) fn export_field(&self, role: Role) -> Field {
         let index = role as usize - Role::Src0 as usize;
-        // A compressed export sends two channels from each of two registers.
-        let field = [Field::Src0, Field::Src1, Field::Src2, Field::Src3][index >> u32::from(self.flag(Field::Compr))];
-        (self.raw(Field::Enable) >> index & 1 != 0).then(|| source::FIRST_VGPR + self.raw(field) as u16)
+        [Field::Src0, Field::Src1, Field::Src2, Field::Src3][index >> u32::from(self.flag(Field::Compr))]
+    }
+
+    fn export_source(&self, role: Role) -> Option<u16> {
+        let enabled = self.raw(Field::Enable) >> (role as u32 - Role::Src0 as u32) & 1 != 0;
+        enabled.then(|| source::FIRST_VGPR + self.raw(self.export_field(role)) as u16)
     }
 }

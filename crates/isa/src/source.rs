@@ -4,7 +4,8 @@ use crate::encoding::{Bits, Meaning, Words};
 use crate::{Family, Generation, InlineFloat, Special, Value};
 
 pub const VCC: u16 = 106;
-const FIRST_TTMP: u16 = 108;
+pub const FIRST_TTMP: u16 = 108;
+pub const EXEC: u16 = 126;
 /// On gfx1250; `lds_direct` before gfx11.
 pub const LITERAL64: u16 = 254;
 pub const LITERAL: u16 = 255;
@@ -56,7 +57,7 @@ pub fn value(family: Family, number: u16, dwords: u8) -> Option<Value> {
         FIRST_TTMP..124 => return (end <= 124).then_some(Value::Ttmp((number - FIRST_TTMP) as u8)),
         124 | 125 if number == null(family) => Special::Null,
         124 | 125 => Special::M0,
-        126 => Special::ExecLo,
+        EXEC => Special::ExecLo,
         127 => Special::ExecHi,
         128..=192 => return Some(Value::Integer((number - 128) as i8)),
         193..=208 => return Some(Value::Integer(-((number - 192) as i8))),
@@ -84,4 +85,29 @@ pub fn value(family: Family, number: u16, dwords: u8) -> Option<Value> {
             | Special::LdsDirect
     );
     (dwords == 1 || !starts_no_pair).then_some(Value::Special(special))
+}
+
+/// The number of an inline constant.
+pub fn of_constant(constant: Value) -> Option<u16> {
+    match constant {
+        Value::Integer(value @ 0..) => Some(128 + value as u16),
+        Value::Integer(value) => Some(192 + u16::from(value.unsigned_abs())),
+        Value::Float(value) => Some(240 + value as u16),
+        _ => None,
+    }
+}
+
+/// Every named register and source of a family, with its number.
+pub fn specials(family: Family) -> impl Iterator<Item = (Special, u16)> {
+    (102..FIRST_TTMP).chain(124..128).chain(230..240).chain(251..LITERAL).filter_map(move |number| {
+        let Some(Value::Special(special)) = value(family, number, 1) else { return None };
+        let exists = match special {
+            Special::Null => family.generation() > Generation::Gfx9,
+            Special::FlatScratchBaseLo | Special::FlatScratchBaseHi => family == Family::Gfx1250,
+            Special::PopsExitingWaveId | Special::Vccz | Special::Execz => family.generation() < Generation::Gfx11,
+            Special::LdsDirect => family <= Family::Gfx908 || family.generation() == Generation::Gfx10,
+            _ => true,
+        };
+        exists.then_some((special, number))
+    })
 }

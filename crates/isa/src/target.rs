@@ -60,6 +60,16 @@ impl Target {
         Some(Self { processor: Processor::from_elf_machine(flags as u8)?, xnack: setting(8), sramecc: setting(10) })
     }
 
+    /// The `e_flags` of a code object of version 4 or later.
+    pub fn elf_flags(self) -> u32 {
+        let capabilities = self.processor.capabilities();
+        let setting = |exists: bool, setting: Setting| if exists { 1 + setting as u32 } else { 0 };
+        u32::from(self.processor.elf_machine())
+            | setting(capabilities.xnack, self.xnack) << 8
+            | setting(capabilities.sramecc, self.sramecc) << 10
+            | u32::from(self.processor.is_generic()) << 24
+    }
+
     /// Whether code built for `built_for` runs on this target. A setting left open on either side matches both values.
     pub fn runs(self, built_for: Self) -> bool {
         self.processor.runs(built_for.processor)

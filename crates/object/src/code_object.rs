@@ -13,7 +13,7 @@ use crate::elf::Elf;
 use crate::source::DebugInfo;
 use crate::{Error, Kernel, Metadata, Result, Segment, SourceFrame, Symbol, SymbolKind, kernel, load, symbol, target};
 
-const NT_AMDGPU_METADATA: u32 = 32;
+pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 
 /// A code object. Clones share it, and the metadata and DWARF are parsed on first use.
 ///

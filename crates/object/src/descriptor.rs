@@ -107,7 +107,25 @@ fn bits(word: impl Into<u32>, low: u32, width: u32) -> u32 {
 macro_rules! fields {
     ($($(#[$doc:meta])* $name:ident: $word:ident[$($place:tt)*],)*) => {
         $(fields!(@one $(#[$doc])* $name $word $($place)*);)*
+
+        /// The lowest bit and the width of the field that has this accessor.
+        fn place(name: &str) -> (u32, u32) {
+            match name {
+                $(stringify!($name) => fields!(@place $($place)*),)*
+                _ => (0, 0),
+            }
+        }
+
+        /// Adds `bits` to the word that holds that field.
+        fn add_bits(&mut self, name: &str, bits: u32) {
+            match name {
+                $(stringify!($name) => self.$word |= bits.try_into().unwrap_or(self.$word),)*
+                _ => {}
+            }
+        }
     };
+    (@place $bit:literal) => { ($bit, 1) };
+    (@place $low:literal; $width:literal) => { ($low, $width) };
     (@one $(#[$doc:meta])* $name:ident $word:ident $bit:literal) => {
         $(#[$doc])*
         pub fn $name(&self) -> bool {
@@ -144,6 +162,30 @@ impl KernelDescriptor {
         }
     }
 
+    /// Writes a descriptor.
+    pub fn to_bytes(&self) -> [u8; Self::SIZE] {
+        let sizes = [self.group_segment_fixed_size, self.private_segment_fixed_size, self.kernarg_size, 0];
+        let parts = [
+            sizes.map(u32::to_le_bytes).as_flattened(),
+            &self.kernel_code_entry_byte_offset.to_le_bytes(),
+            &[0; 20],
+            [self.rsrc3, self.rsrc1, self.rsrc2].map(u32::to_le_bytes).as_flattened(),
+            [self.kernel_code_properties, self.kernarg_preload].map(u16::to_le_bytes).as_flattened(),
+        ]
+        .concat();
+        std::array::from_fn(|index| parts.get(index).copied().unwrap_or(0))
+    }
+
+    /// The largest value of the field that has this accessor.
+    pub(crate) fn largest(name: &str) -> u32 {
+        (1 << Self::place(name).1) - 1
+    }
+
+    /// Sets bits of that field.
+    pub(crate) fn add(&mut self, name: &str, value: u32) {
+        self.add_bits(name, (value & Self::largest(name)) << Self::place(name).0);
+    }
+
     fields! {
         /// VGPR blocks per work-item, less one.
         granulated_workitem_vgpr_count: rsrc1[0; 6],
@@ -157,6 +199,8 @@ impl KernelDescriptor {
         enable_dx10_clamp: rsrc1[21],
         /// Signalling NaNs are quieted as IEEE 754-2008 asks. Before gfx12 only.
         enable_ieee_mode: rsrc1[23],
+        /// The waves of a SIMD take turns by workgroup. From gfx12.
+        workgroup_round_robin: rsrc1[21],
         /// An f16 result that overflows becomes the largest finite value.
         fp16_ovfl: rsrc1[26],
         /// A workgroup may span both compute units of a workgroup processor. From gfx10.
@@ -184,6 +228,10 @@ impl KernelDescriptor {
         /// The arithmetic exceptions that trap, laid out as the MODE register's EXCP_EN.
         enable_exceptions: rsrc2[24; 7],
 
+        /// Blocks of 4 VGPRs before the AccVGPRs, less one. gfx90a, gfx942 and gfx950 only.
+        granulated_accum_offset: rsrc3[0; 6],
+        /// Lines of 128 bytes of code to prefetch. From gfx11, where it has 6 bits.
+        inst_pref_size: rsrc3[4; 8],
         /// A workgroup's waves may run on different compute units. gfx90a, gfx942 and gfx950 only.
         tg_split: rsrc3[16],
         /// Blocks of 8 VGPRs shared by the halves of a wave64. gfx10 and gfx11 only.
@@ -191,6 +239,10 @@ impl KernelDescriptor {
         /// Blocks of 4 named barriers. gfx125x only.
         named_barrier_count: rsrc3[14; 3],
 
+        /// One bit for each [`UserSgpr`].
+        user_sgpr_enables: kernel_code_properties[0; 7],
+        /// Waves have 32 lanes. From gfx10.
+        enable_wavefront_size32: kernel_code_properties[10],
         /// The stack's depth is not known, so the runtime must add room for it.
         uses_dynamic_stack: kernel_code_properties[11],
         /// Dwords of arguments that follow the other user SGPRs.
@@ -206,12 +258,12 @@ impl KernelDescriptor {
 
     /// The lanes in each wave.
     pub fn wave_size(&self) -> WaveSize {
-        if bits(self.kernel_code_properties, 10, 1) == 1 { WaveSize::Wave32 } else { WaveSize::Wave64 }
+        if self.enable_wavefront_size32() { WaveSize::Wave32 } else { WaveSize::Wave64 }
     }
 
     /// The enabled user SGPRs, each with its first register. Preloaded arguments follow them.
     pub fn user_sgprs(&self) -> impl Iterator<Item = (UserSgpr, u32)> + use<> {
-        let enables = self.kernel_code_properties;
+        let enables = self.user_sgpr_enables();
         UserSgpr::ALL.into_iter().filter(move |&value| bits(enables, value as u32, 1) == 1).scan(0, |next, value| {
             let first = *next;
             *next += value.dwords();
@@ -226,7 +278,7 @@ impl KernelDescriptor {
 
     /// The register of the unified file at which the AccVGPRs start. gfx90a, gfx942 and gfx950 only.
     pub fn accum_offset(&self) -> u32 {
-        (bits(self.rsrc3, 0, 6) + 1) * 4
+        (self.granulated_accum_offset() + 1) * 4
     }
 
     /// Rounding for f32.

@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+pub mod assemble;
 mod bundle;
 mod code_object;
 mod compression;
@@ -30,6 +31,7 @@ mod occupancy;
 mod source;
 mod symbol;
 mod target;
+mod write;
 
 pub use bundle::{Bundle, Entry};
 pub use bytes::Bytes;

@@ -12,6 +12,8 @@ use crate::{CodeObject, Error, Result};
 /// The most memory that a code object may ask for. Device arrays of a few gigabytes do occur.
 const IMAGE_LIMIT: u64 = 64 << 30;
 
+pub(crate) const R_AMDGPU_RELATIVE64: u32 = 13;
+
 /// A part of a code object that is loaded into device memory.
 #[derive(Clone, Debug)]
 pub struct Segment {
@@ -109,7 +111,7 @@ impl CodeObject {
                 2 => RelocationKind::Abs32Hi,
                 3 => RelocationKind::Abs64,
                 6 => RelocationKind::Abs32,
-                13 => RelocationKind::Relative64,
+                R_AMDGPU_RELATIVE64 => RelocationKind::Relative64,
                 kind => return Err(Error::UnsupportedRelocation { address, kind }),
             };
             let referent = match rela.symbol(LE, false).map(|index| symbols.symbol(index)).transpose()? {

@@ -121,6 +121,8 @@ macro_rules! value_kinds {
         }
 
         impl ValueKind {
+            pub(crate) const NAMES: &[&str] = &[$($name,)*];
+
             /// Its name in the metadata.
             pub fn name(&self) -> &str {
                 match self {

@@ -8,7 +8,7 @@ use wavetank_isa::{Setting, Target};
 use crate::elf::Header;
 use crate::{Error, Result};
 
-const ELFOSABI_AMDGPU_HSA: u8 = 64;
+pub(crate) const ELFOSABI_AMDGPU_HSA: u8 = 64;
 
 /// The code object version. Tools that target no runtime leave it out, and write the flags of version 4.
 pub(crate) fn code_object_version(header: &Header) -> Result<u32> {

@@ -7,7 +7,7 @@ use wavetank_isa::{Decoder, Extension, Family, Field, Format, Processor, WaveSiz
 
 use super::llvm::{self, Line, Llvm};
 use super::sweep::{crashes_llvm, sweep};
-use super::{namesakes, path, tables};
+use super::{path, tables};
 
 /// Passes on what LLVM finds legal among words that owe nothing to the tables, and so can show an opcode that they lack.
 fn blind_sweep(
@@ -57,7 +57,7 @@ fn every_opcode_prints_as_llvm_prints_it() {
     let llvm = Llvm::load(llvm::LIBRARY.as_ref()).unwrap();
     let rounds = std::env::var("SWEEP_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     let (mut compared, mut excused, mut wrong) = (0, 0, 0);
-    for processor in namesakes() {
+    for processor in Processor::namesakes() {
         for &wave_size in processor.capabilities().wave_sizes {
             let mut differing = Vec::new();
             let mut compare = |words: &Words, line: Line| {

@@ -109,27 +109,50 @@ impl Disassembler {
     }
 }
 
+/// What LLVM's assembler makes of each line: its words, or else its complaint.
+pub fn assemble<'a>(
+    processor: Processor,
+    wave_size: WaveSize,
+    lines: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Vec<Result<Encoded, String>>> {
+    // The assembler echoes each `.byte`, which keeps the count where it refuses a line.
+    let source = tempfile::NamedTempFile::new()?;
+    std::fs::write(&source, lines.clone().map(|line| format!(".byte 0\n{line}\n")).collect::<String>())?;
+    let output = Command::new("llvm-mc-22")
+        .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", "-no-warn"])
+        .args([format!("-mcpu={processor}"), format!("-mattr={}", features(processor, wave_size))])
+        .arg(source.path())
+        .output()
+        .context("cannot run llvm-mc-22")?;
+    let (listing, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let mut complaints = errors.lines().filter_map(|line| Some(line.split_once(": error: ")?.1));
+    let encoded = |part: &str| {
+        let (_, bytes) = part.split_once("; encoding: [")?;
+        let bytes = bytes.split_once(']')?.0.split(',').map(|byte| u8::from_str_radix(byte.get(2..)?, 16).ok());
+        let words =
+            bytes.collect::<Option<Vec<_>>>()?.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        Some(Encoded { words })
+    };
+    let verdict = |part| encoded(part).ok_or_else(|| complaints.next().unwrap_or_default().to_owned());
+    let verdicts: Vec<_> = listing.split(".byte").skip(1).map(verdict).collect();
+    ensure!(verdicts.len() == lines.count(), "llvm-mc-22 stopped early ({})", output.status);
+    Ok(verdicts)
+}
+
+/// A line that LLVM's assembler took.
+pub struct Encoded {
+    pub words: Vec<u32>,
+}
+
 /// For each line, whether LLVM's assembler turns its text back into its words.
 pub fn round_trips<'a>(
     processor: Processor,
     wave_size: WaveSize,
     lines: impl Iterator<Item = (&'a Words, &'a Line)> + Clone,
 ) -> Result<Vec<bool>> {
-    // The assembler echoes each `.byte`, which keeps the count where it refuses a line.
-    let source = tempfile::NamedTempFile::new()?;
-    std::fs::write(&source, lines.clone().map(|(_, line)| format!(".byte 0\n{}\n", line.text)).collect::<String>())?;
-    let output = Command::new("llvm-mc-22")
-        .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding"])
-        .args([format!("-mcpu={processor}"), format!("-mattr={}", features(processor, wave_size))])
-        .arg(source.path())
-        .output()
-        .context("cannot run llvm-mc-22")?;
-    let listing = String::from_utf8_lossy(&output.stdout);
-    let parts: Vec<_> = listing.split(".byte").skip(1).collect();
-    ensure!(parts.len() == lines.clone().count(), "llvm-mc-22 stopped early ({})", output.status);
-    let same = |((words, line), part): ((&Words, &Line), &str)| {
-        let code = words.iter().flat_map(|word| word.to_le_bytes()).take(line.size);
-        part.contains(&format!("encoding: [{}]", code.map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(",")))
+    let verdicts = assemble(processor, wave_size, lines.clone().map(|(_, line)| line.text.as_str()))?;
+    let same = |((words, line), verdict): ((&Words, &Line), Result<Encoded, String>)| {
+        verdict.is_ok_and(|encoded| encoded.words == words[..line.size / 4])
     };
-    Ok(lines.zip(parts).map(same).collect())
+    Ok(lines.zip(verdicts).map(same).collect())
 }

@@ -45,15 +45,10 @@ pub fn run(args: Args) -> Result<()> {
 /// The name and the text of each generated file.
 fn tables(llvm: Llvm) -> Result<Vec<(String, String)>> {
     let mut found = Vec::new();
-    for processor in namesakes() {
+    for processor in Processor::namesakes() {
         found.extend(probe::Prober::new(llvm, processor)?.opcodes());
     }
     emit::files(&found)
-}
-
-/// The processor that each family is named for.
-fn namesakes() -> impl Iterator<Item = Processor> {
-    Processor::all().filter(|processor| format!("{:?}", processor.family()).eq_ignore_ascii_case(processor.name()))
 }
 
 fn path(name: &str) -> PathBuf {

@@ -52,26 +52,18 @@ impl Printer<'_> {
         let instruction = self.instruction;
         self.out.write_str(instruction.mnemonic())?;
         self.out.write_str(instruction.signature.suffix)?;
-        self.leading_immediate()?;
+        self.immediate(instruction.leading_immediate())?;
         for slot in instruction.signature.slots.iter().filter(|slot| !slot.has(HIDDEN)) {
             self.slot(slot)?;
         }
-        self.trailing_immediate()?;
-        match instruction.format() {
-            Format::Smem => self.scalar_memory_modifiers(),
-            Format::Ds => self.lds_modifiers(),
-            Format::Flat | Format::Global | Format::Scratch => self.flat_modifiers(),
-            Format::Mubuf | Format::Mtbuf => self.buffer_modifiers(),
-            Format::Mimg | Format::Vsample => self.image_modifiers(),
-            Format::Exp => self.flags(&[
-                (Field::Done, "done"),
-                (Field::Compr, "compr"),
-                (Field::Vm, "vm"),
-                (Field::RowEn, "row_en"),
-            ]),
-            Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc | Format::Sopp => Ok(()),
-            _ => self.alu_modifiers(),
+        self.immediate(instruction.trailing_immediate())?;
+        if instruction.format() == Format::Smem {
+            self.scalar_offset()?;
         }
+        if !instruction.signature.uses(Field::Src2) {
+            self.attribute()?;
+        }
+        self.modifiers()
     }
 
     fn slot(&mut self, slot: &Slot) -> fmt::Result {
@@ -106,23 +98,6 @@ impl Printer<'_> {
         self.next()?;
         write!(self.out, "{text}")
     }
-
-    /// Prints the name of each field that is set.
-    fn flags(&mut self, flags: &[(Field, &str)]) -> fmt::Result {
-        let set = flags.iter().filter(|(field, _)| self.instruction.flag(*field));
-        set.into_iter().try_for_each(|(_, name)| write!(self.out, " {name}"))
-    }
-
-    fn nonzero(&self, field: Field) -> Option<i32> {
-        self.instruction.field(field).filter(|&value| value != 0)
-    }
-
-    /// Prints `name:value` for each field that is not zero.
-    fn numbers(&mut self, fields: &[(Field, &str)]) -> fmt::Result {
-        fields.iter().try_for_each(|&(field, name)| {
-            self.nonzero(field).map_or(Ok(()), |value| write!(self.out, " {name}:{value}"))
-        })
-    }
 }
 
 /// Items with a separator between them.
@@ -132,13 +107,5 @@ fn joined<T: Display>(items: impl Iterator<Item = T> + Clone, separator: &str) -
             .clone()
             .enumerate()
             .try_for_each(|(index, item)| write!(f, "{}{item}", if index == 0 { "" } else { separator }))
-    })
-}
-
-/// The name at an index, or else the index.
-fn named(names: &[&str], index: usize) -> impl Display {
-    fmt::from_fn(move |f| match names.get(index) {
-        Some(name) => f.write_str(name),
-        None => write!(f, "{index}"),
     })
 }

@@ -4,37 +4,7 @@ use std::fmt::{self, Display};
 
 use super::Printer;
 use crate::table::{Slot, Source};
-use crate::{Format, Half, InlineFloat, NumberType, Operand, Special, Value};
-
-impl Special {
-    /// LLVM's name for it, alone or as the start of a pair.
-    fn name(self, pair: bool) -> &'static str {
-        let name = match self {
-            Self::FlatScratchLo => "flat_scratch_lo",
-            Self::FlatScratchHi => "flat_scratch_hi",
-            Self::XnackMaskLo => "xnack_mask_lo",
-            Self::XnackMaskHi => "xnack_mask_hi",
-            Self::VccLo => "vcc_lo",
-            Self::VccHi => "vcc_hi",
-            Self::M0 => "m0",
-            Self::Null => "null",
-            Self::ExecLo => "exec_lo",
-            Self::ExecHi => "exec_hi",
-            Self::FlatScratchBaseLo => return "src_flat_scratch_base_lo",
-            Self::FlatScratchBaseHi => "src_flat_scratch_base_hi",
-            Self::SharedBase => "src_shared_base",
-            Self::SharedLimit => "src_shared_limit",
-            Self::PrivateBase => "src_private_base",
-            Self::PrivateLimit => "src_private_limit",
-            Self::PopsExitingWaveId => "src_pops_exiting_wave_id",
-            Self::Vccz => "src_vccz",
-            Self::Execz => "src_execz",
-            Self::Scc => "src_scc",
-            Self::LdsDirect => "src_lds_direct",
-        };
-        name.strip_suffix("_lo").filter(|_| pair).unwrap_or(name)
-    }
-}
+use crate::{Format, Half, InlineFloat, NumberType, Operand, Value};
 
 pub fn register(file: &str, first: u16, dwords: u8) -> impl Display {
     fmt::from_fn(move |f| match dwords {
@@ -64,22 +34,6 @@ impl Display for Operand {
             Value::Literal64(bits) => write!(f, "{bits:#x}"),
         }
     }
-}
-
-/// The inline constant that has these bits in an operand of this type, by LLVM's rules.
-fn inline_equal(operand: &Operand, bits: u64) -> Option<Value> {
-    let (integer, bits) = match operand.number_type {
-        _ if operand.is_64_bit() => (bits as i64, bits),
-        NumberType::F16 | NumberType::Bf16 => (i64::from(bits as i16), bits & 0xffff),
-        _ => (i64::from(bits as i32), bits & 0xffff_ffff),
-    };
-    let float = || {
-        InlineFloat::ALL
-            .map(Value::Float)
-            .into_iter()
-            .find(|&value| Operand { value, ..*operand }.constant() == Some(bits))
-    };
-    if (-16..=64).contains(&integer) { Some(Value::Integer(integer as i8)) } else { float() }
 }
 
 impl Printer<'_> {
@@ -113,7 +67,7 @@ impl Printer<'_> {
         match operand.value {
             Value::Literal64(bits) if bits >> 32 == 0 => Some("lit64"),
             Value::Literal(_) if slot.source == Source::Literal || operand.number_type == NumberType::F64 => None,
-            Value::Literal(word) => inline_equal(operand, word.into()).map(|_| "lit"),
+            Value::Literal(word) => operand.inline_equal(word.into()).map(|_| "lit"),
             _ => None,
         }
     }
@@ -127,7 +81,7 @@ impl Printer<'_> {
                 operand.value
             }
             (Value::Literal(_) | Value::Literal64(_), Some(bits)) => {
-                inline_equal(operand, bits).unwrap_or(match operand.number_type {
+                operand.inline_equal(bits).unwrap_or(match operand.number_type {
                     NumberType::B16 | NumberType::I16 | NumberType::F16 => Value::Literal64(bits & 0xffff),
                     NumberType::F64 if bits as u32 == 0 => Value::Literal64(bits >> 32),
                     _ if matches!(operand.value, Value::Literal(_)) => operand.value,

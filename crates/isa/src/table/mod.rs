@@ -80,6 +80,16 @@ impl Slot {
     pub fn has(&self, traits: u8) -> bool {
         self.traits & traits != 0
     }
+
+    /// Its bit in the fields that have one for each source, and then one for the destination.
+    pub(crate) fn position(&self) -> u32 {
+        match self.source.field() {
+            Some(Field::Src0) => 0,
+            Some(Field::Src1) => 1,
+            Some(Field::Src2) => 2,
+            _ => 3,
+        }
+    }
 }
 
 /// The operands and modifiers that some opcodes share.
