@@ -1,12 +1,14 @@
 //! An emulated GPU.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use wavetank_emu::{Backend, Config, Device};
 use wavetank_isa::Target;
 use wavetank_object::Bundle;
 
+use crate::cards::Card;
 use crate::memory::Allocator;
 use crate::output::Standard;
 use crate::services::Services;
@@ -32,7 +34,8 @@ pub(crate) struct Shared {
 impl Gpu {
     /// Makes a GPU whose kernels print to standard output and standard error.
     ///
-    /// It follows the settings' `gpu` (by default gfx942), `threads`, `compute_units` and `simd`.
+    /// It follows the settings' `gpu` (by default gfx942), `threads`, `compute_units`, `full_size` and `simd`.
+    /// With several `devices`, it holds the memory of them all.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Self::with_output(settings, Standard)
     }
@@ -41,8 +44,9 @@ impl Gpu {
     pub fn with_output(settings: &Settings, output: impl Output + 'static) -> Result<Self, Error> {
         let config = config(settings).map_err(Error::Settings)?;
         let device = Device::new(config).map_err(|error| Error::Settings(error.to_string()))?;
-        let properties = Properties::new(&config);
-        let allocator = Arc::new(Allocator::new(Arc::clone(device.memory()), properties.memory_size));
+        let properties = Properties::new(&config, settings.full_size);
+        let capacity = properties.memory_size * settings.device_count();
+        let allocator = Arc::new(Allocator::new(Arc::clone(device.memory()), capacity));
         let services = Services::new(&config, Arc::clone(&allocator), Box::new(output));
         Ok(Self(Arc::new(Shared { device, properties, allocator, services })))
     }
@@ -79,7 +83,7 @@ impl Gpu {
     /// begun before then has ended.
     pub unsafe fn register(&self, address: usize, size: usize) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
-        unsafe { self.0.allocator.register(address, size, true) }
+        unsafe { self.0.allocator.register(address, size, true, MemoryKind::Registered) }
     }
 
     /// As [`register`](Self::register), but a kernel that writes to the memory faults.
@@ -88,7 +92,16 @@ impl Gpu {
     /// The bytes must stay valid for reads, for as long as that asks.
     pub unsafe fn register_read_only(&self, address: usize, size: usize) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
-        unsafe { self.0.allocator.register(address, size, false) }
+        unsafe { self.0.allocator.register(address, size, false, MemoryKind::Registered) }
+    }
+
+    /// As [`register`](Self::register), for pages that the caller maps to stand for the card's own memory.
+    ///
+    /// # Safety
+    /// As for that, or for its read-only form unless they are `writable`.
+    pub unsafe fn register_as_device(&self, address: usize, size: usize, writable: bool) -> Result<Buffer, Error> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.0.allocator.register(address, size, writable, MemoryKind::Device) }
     }
 
     /// How many more bytes can be allocated.
@@ -117,7 +130,8 @@ impl fmt::Debug for Gpu {
 fn config(settings: &Settings) -> Result<Config, String> {
     let target = settings.gpu.as_deref().unwrap_or(DEFAULT_TARGET).parse::<Target>();
     let mut config = Config::new(target.map_err(|error| error.to_string())?);
-    config.compute_units = settings.compute_units.unwrap_or(config.compute_units);
+    let of_card = NonZeroU32::new(Card::of(config.target.processor).compute_units).filter(|_| settings.full_size);
+    config.compute_units = settings.compute_units.or(of_card).unwrap_or(config.compute_units);
     if config.compute_units.get() > MAX_COMPUTE_UNITS {
         return Err(format!("a GPU has at most {MAX_COMPUTE_UNITS} compute units, not {}", config.compute_units));
     }

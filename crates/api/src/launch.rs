@@ -1,10 +1,13 @@
 //! A checked launch, and how it becomes a dispatch packet with its arguments.
 
+use std::sync::Arc;
+
 use wavetank_emu::DispatchPacket;
 use wavetank_emu::observe::Observer;
 use wavetank_object::ValueKind;
 
-use crate::services::Session;
+use crate::memory::Words;
+use crate::services::{GridPlace, Session};
 use crate::shape::{Triple, volume};
 use crate::{Control, Error, Kernel, Shape, Stop, stop};
 
@@ -14,6 +17,8 @@ pub struct Launch {
     kernel: Kernel,
     shape: Shape,
     arguments: Vec<u8>,
+    /// Where it stands, if it is one of several grids that work together.
+    place: Option<GridPlace>,
 }
 
 impl Launch {
@@ -25,7 +30,18 @@ impl Launch {
         if wanted != given && !kernel.object().metadata.args.is_empty() {
             return Err(Error::Arguments(format!("{} takes {wanted} bytes of arguments, not {given}", kernel.name())));
         }
-        Ok(Self { kernel, shape, arguments })
+        Ok(Self { kernel, shape, arguments, place: None })
+    }
+
+    /// Makes cooperative launches the grids of one `multi_grid_group`. They must then run at the same time.
+    pub fn join(launches: &mut [Self]) -> Result<(), Error> {
+        let Some(first) = launches.first() else { return Ok(()) };
+        let barrier = Arc::new(Words::new(&first.kernel.module().gpu.0.allocator, 1)?);
+        let sizes: Vec<_> = launches.iter().map(|launch| volume(launch.shape.grid_size)).collect();
+        for (index, launch) in launches.iter_mut().enumerate() {
+            launch.place = Some(GridPlace { barrier: Arc::clone(&barrier), index, sizes: sizes.clone() });
+        }
+        Ok(())
     }
 
     /// Its kernel.
@@ -115,7 +131,7 @@ impl Launch {
             HiddenHostcallBuffer => session.hostcall_buffer()?,
             HiddenPrintfBuffer => session.printf_buffer()?,
             HiddenHeapV1 => session.heap()?,
-            HiddenMultigridSyncArg if shape.cooperative => session.grid_sync(shape)?,
+            HiddenMultigridSyncArg if shape.cooperative => session.grid_sync(shape, self.place.as_ref())?,
             _ => return Ok(None),
         }))
     }

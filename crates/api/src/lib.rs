@@ -21,6 +21,7 @@
 //! # }
 //! ```
 
+mod cards;
 mod error;
 mod gpu;
 mod launch;

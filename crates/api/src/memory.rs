@@ -58,7 +58,7 @@ impl Allocator {
     }
 
     pub fn allocate(self: &Arc<Self>, size: usize, align: u64, kind: MemoryKind) -> Result<Buffer, Error> {
-        let charge = if kind == MemoryKind::Runtime { 0 } else { size };
+        let charge = if matches!(kind, MemoryKind::Runtime | MemoryKind::Host) { 0 } else { size };
         self.free
             .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(charge))
             .map_err(|free| Error::OutOfMemory { size, cause: format!("the GPU has {free} free") })?;
@@ -71,10 +71,16 @@ impl Allocator {
 
     /// # Safety
     /// As for [`Gpu::register`](crate::Gpu::register), or for its read-only form.
-    pub unsafe fn register(self: &Arc<Self>, address: usize, size: usize, writable: bool) -> Result<Buffer, Error> {
+    pub unsafe fn register(
+        self: &Arc<Self>,
+        address: usize,
+        size: usize,
+        writable: bool,
+        kind: MemoryKind,
+    ) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
-        let allocation =
-            unsafe { self.memory.register(address as u64, size as u64, writable) }.map_err(Error::of_memory)?;
+        let allocation = unsafe { self.memory.register_as(kind, address as u64, size as u64, writable) }
+            .map_err(Error::of_memory)?;
         Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge: 0 })
     }
 }
@@ -99,6 +105,11 @@ impl Buffer {
         self.allocation.size
     }
 
+    /// Its range and kind.
+    pub fn allocation(&self) -> Allocation {
+        self.allocation
+    }
+
     /// Fills `bytes` from `offset` on.
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.allocator.memory.read(self.at(offset)?, bytes).map_err(Error::of_memory)
@@ -107,6 +118,16 @@ impl Buffer {
     /// Stores `bytes` from `offset` on.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         self.allocator.memory.write(self.at(offset)?, bytes).map_err(Error::of_memory)
+    }
+
+    /// Makes kernels find it freed, until it is [resumed](Self::resume) at the same address.
+    pub fn suspend(&self) {
+        self.allocator.memory.suspend(self.address() as u64);
+    }
+
+    /// Undoes [`suspend`](Self::suspend).
+    pub fn resume(&self) {
+        self.allocator.memory.resume(self.address() as u64);
     }
 
     fn at(&self, offset: usize) -> Result<u64, Error> {
@@ -124,6 +145,7 @@ impl Drop for Buffer {
 }
 
 /// Memory that the runtime shares with running waves.
+#[derive(Debug)]
 pub(crate) struct Words(Buffer);
 
 impl Words {

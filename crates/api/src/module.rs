@@ -38,13 +38,21 @@ impl Module {
         let object = object.and_then(|object| CodeObject::parse(object.bytes().to_vec())).map_err(Error::of_object)?;
         object.kernels().map_err(Error::of_object)?;
         let image = device.load(&object).map_err(|error| Error::InvalidImage(error.to_string()))?;
-        for storage in object.symbols() {
-            if let Some(pointer) = storage.name.strip_suffix(MANAGED_SUFFIX).and_then(|name| image.symbol(name)) {
-                let address = image.address(storage.address).to_le_bytes();
-                device.memory().write(pointer, &address).map_err(|error| Error::InvalidImage(error.to_string()))?;
+        let module = Self { gpu: gpu.clone(), image: Arc::new(image) };
+        module.share_managed(&module)?;
+        Ok(module)
+    }
+
+    /// Makes its kernels use the managed variables of `owner`, which is another load of the same code object.
+    pub fn share_managed(&self, owner: &Self) -> Result<(), Error> {
+        for storage in owner.object().symbols() {
+            if let Some(pointer) = storage.name.strip_suffix(MANAGED_SUFFIX).and_then(|name| self.image.symbol(name)) {
+                let address = owner.image.address(storage.address).to_le_bytes();
+                let written = self.gpu.0.device.memory().write(pointer, &address);
+                written.map_err(|error| Error::InvalidImage(error.to_string()))?;
             }
         }
-        Ok(Self { gpu: gpu.clone(), image: Arc::new(image) })
+        Ok(())
     }
 
     pub(crate) fn object(&self) -> &CodeObject {

@@ -10,10 +10,15 @@ use std::time::Duration;
 const GPU: &str = "WAVETANK_GPU";
 const THREADS: &str = "WAVETANK_THREADS";
 const COMPUTE_UNITS: &str = "WAVETANK_COMPUTE_UNITS";
+const FULL_SIZE: &str = "WAVETANK_FULL_SIZE";
+const DEVICES: &str = "WAVETANK_DEVICES";
 const TIMEOUT: &str = "WAVETANK_TIMEOUT";
 const LOG: &str = "WAVETANK_LOG";
 const FINDINGS: &str = "WAVETANK_FINDINGS";
 const SIMD: &str = "WAVETANK_SIMD";
+
+/// The most devices that a program can be shown.
+pub const MAX_DEVICES: usize = 16;
 
 /// How to emulate. A field that is `None` leaves the choice to wavetank.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +30,10 @@ pub struct Settings {
     pub threads: Option<NonZeroUsize>,
     /// `WAVETANK_COMPUTE_UNITS`: how many compute units the device reports.
     pub compute_units: Option<NonZeroU32>,
+    /// `WAVETANK_FULL_SIZE`: whether the device has as many compute units and as much memory as its card.
+    pub full_size: bool,
+    /// `WAVETANK_DEVICES`: how many devices a HIP program sees.
+    pub devices: Option<NonZeroUsize>,
     /// `WAVETANK_TIMEOUT`: how long one launch may run, in seconds.
     pub timeout: Option<Duration>,
     /// `WAVETANK_LOG`: how much the runtime says on standard error.
@@ -54,12 +63,19 @@ impl Settings {
         Self::from_variables(|name| std::env::var_os(name))
     }
 
+    /// How many devices there are.
+    pub fn device_count(&self) -> usize {
+        self.devices.map_or(1, NonZeroUsize::get).min(MAX_DEVICES)
+    }
+
     fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, SettingError> {
         let get = |variable| (variable, lookup(variable).filter(|value| !value.is_empty()));
         Ok(Self {
             gpu: parse(get(GPU), |text| Ok(text.to_owned()))?,
             threads: parse(get(THREADS), parse_count)?,
             compute_units: parse(get(COMPUTE_UNITS), parse_count)?,
+            full_size: parse(get(FULL_SIZE), parse_switch)?.unwrap_or(false),
+            devices: parse(get(DEVICES), parse_devices)?,
             timeout: parse(get(TIMEOUT), parse_timeout)?,
             log: parse(get(LOG), str::parse)?,
             findings: get(FINDINGS).1.map(PathBuf::from),
@@ -76,6 +92,8 @@ impl Settings {
             (GPU, text(self.gpu.as_ref())),
             (THREADS, text(self.threads)),
             (COMPUTE_UNITS, text(self.compute_units)),
+            (FULL_SIZE, text(self.full_size.then_some(1))),
+            (DEVICES, text(self.devices)),
             (TIMEOUT, text(self.timeout.map(|timeout| timeout.as_secs_f64()))),
             (LOG, text(self.log)),
             (FINDINGS, self.findings.clone().map(OsString::from)),
@@ -98,6 +116,16 @@ fn parse<T>(
 
 fn parse_count<T: FromStr>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| "expected a whole number above 0".to_owned())
+}
+
+fn parse_switch(text: &str) -> Result<bool, String> {
+    matches!(text, "0" | "1").then_some(text == "1").ok_or_else(|| "expected 0 or 1".to_owned())
+}
+
+/// Reads a number of devices.
+pub fn parse_devices(text: &str) -> Result<NonZeroUsize, String> {
+    let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_DEVICES);
+    count.ok_or_else(|| format!("expected a whole number from 1 to {MAX_DEVICES}"))
 }
 
 /// Reads a time limit in seconds, such as `30` or `0.5`.
@@ -177,6 +205,8 @@ mod tests {
             gpu: Some("gfx90a:xnack+".into()),
             threads: NonZeroUsize::new(3),
             compute_units: NonZeroU32::new(8),
+            full_size: true,
+            devices: NonZeroUsize::new(2),
             timeout: Some(Duration::from_millis(1500)),
             log: Some(LogLevel::Debug),
             findings: Some("a b/findings".into()),
@@ -197,6 +227,7 @@ mod tests {
             (THREADS, "0", "WAVETANK_THREADS=0: expected a whole number above 0"),
             (TIMEOUT, "-1", "WAVETANK_TIMEOUT=-1: expected a number of seconds above 0"),
             (TIMEOUT, "nan", "WAVETANK_TIMEOUT=nan: expected a number of seconds above 0"),
+            (DEVICES, "17", "WAVETANK_DEVICES=17: expected a whole number from 1 to 16"),
             (SIMD, "sse", "WAVETANK_SIMD=sse: expected one of avx512, avx2, portable"),
         ] {
             assert_eq!(read(&[(variable, value.into())]).unwrap_err().to_string(), message);

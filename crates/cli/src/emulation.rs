@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use wavetank_api::settings::{Settings, parse_timeout};
+use wavetank_api::settings::{Settings, parse_devices, parse_timeout};
 use wavetank_carrier::HipRuntime;
 use wavetank_emu::{Device, DeviceError};
 use wavetank_isa::{Target, TargetError};
@@ -17,6 +17,12 @@ pub struct Flags {
     /// How many host threads run workgroups [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// How many GPUs a HIP program sees [default: 1]
+    #[arg(long, value_name = "N", value_parser = parse_devices)]
+    devices: Option<NonZeroUsize>,
+    /// Give each GPU its card's compute units and memory [default: 8 units, and at least 192 GiB]
+    #[arg(long)]
+    full_size: bool,
     /// End a launch that takes longer than this, and say where its waves were
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -27,6 +33,8 @@ impl Flags {
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::from_env()?;
         settings.threads = self.threads.or(settings.threads);
+        settings.devices = self.devices.or(settings.devices);
+        settings.full_size |= self.full_size;
         settings.timeout = self.timeout.or(settings.timeout);
         settings.log = log::level();
         Ok(settings)
@@ -49,5 +57,7 @@ pub fn inherited_target(settings: &Settings) -> Result<Option<Target>> {
 pub fn variables(settings: &Settings, gpu: Option<Target>) -> Result<Vec<(&'static str, OsString)>> {
     let mut settings = settings.clone();
     settings.gpu = gpu.map(|gpu| gpu.to_string());
-    Ok([HipRuntime::unpack()?.variables(), settings.to_env()].concat())
+    // hiprtc compiles through `cc`.
+    let program = vec![("WAVETANK_PROGRAM", std::env::current_exe()?.into())];
+    Ok([HipRuntime::unpack()?.variables(), program, settings.to_env()].concat())
 }

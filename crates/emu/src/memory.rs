@@ -187,7 +187,21 @@ impl HeldRegions {
 #[derive(Debug, Default)]
 struct Ledger {
     live: Regions,
+    /// Those that count as released, but keep their pages.
+    suspended: Regions,
     released: VecDeque<Allocation>,
+}
+
+impl Ledger {
+    /// Takes a region out of use, and remembers it.
+    fn retire(&mut self, address: u64) -> Option<Arc<Region>> {
+        let region = self.live.0.remove(&address)?;
+        if region.allocation.kind != MemoryKind::Runtime {
+            self.released.truncate(REMEMBERED - 1);
+            self.released.push_front(region.allocation);
+        }
+        Some(region)
+    }
 }
 
 /// The memory of a device.
@@ -230,13 +244,28 @@ impl Memory {
     /// The bytes must stay readable, and writable if that is claimed, until they are released and every dispatch begun
     /// before then has ended.
     pub unsafe fn register(&self, address: u64, size: u64, writable: bool) -> Result<Allocation, MemoryError> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.register_as(MemoryKind::Registered, address, size, writable) }
+    }
+
+    /// As [`register`](Self::register), for memory that stands for another kind.
+    ///
+    /// # Safety
+    /// As for that.
+    pub unsafe fn register_as(
+        &self,
+        kind: MemoryKind,
+        address: u64,
+        size: u64,
+        writable: bool,
+    ) -> Result<Allocation, MemoryError> {
         let end = address.checked_add(size).filter(|&end| size > 0 && end <= u64::MAX - PAGE);
         let end = end.ok_or(MemoryError::BadRange { address, size })?;
         let mut ledger = self.ledger_mut();
         if let Some(other) = ledger.live.at_or_before(end - 1).filter(|other| other.allocation.end() > address) {
             return Err(MemoryError::Overlaps(other.allocation));
         }
-        let allocation = Allocation { address, size, kind: MemoryKind::Registered };
+        let allocation = Allocation { address, size, kind };
         ledger.live.insert(Region::new(allocation, Owner::Caller { writable }));
         Ok(allocation)
     }
@@ -244,13 +273,21 @@ impl Memory {
     /// Releases the allocation that starts at `address`.
     pub fn release(&self, address: u64) -> Result<Allocation, MemoryError> {
         let mut ledger = self.ledger_mut();
-        let region = ledger.live.0.remove(&address).ok_or(MemoryError::NotAnAllocation(address))?;
-        if region.allocation.kind != MemoryKind::Runtime {
-            ledger.released.truncate(REMEMBERED - 1);
-            ledger.released.push_front(region.allocation);
-        }
+        let region = ledger.retire(address).or_else(|| ledger.suspended.0.remove(&address));
         drop(ledger);
-        Ok(region.allocation)
+        region.map(|region| region.allocation).ok_or(MemoryError::NotAnAllocation(address))
+    }
+
+    /// Makes the allocation that starts at `address` count as released, but keeps its address for it.
+    pub fn suspend(&self, address: u64) {
+        let mut ledger = self.ledger_mut();
+        ledger.retire(address).into_iter().for_each(|region| ledger.suspended.insert(region));
+    }
+
+    /// Undoes [`suspend`](Self::suspend).
+    pub fn resume(&self, address: u64) {
+        let mut ledger = self.ledger_mut();
+        ledger.suspended.0.remove(&address).into_iter().for_each(|region| ledger.live.insert(region));
     }
 
     /// As [`release`](Self::release), but no new allocation gets its addresses while the reservation lives.

@@ -4,7 +4,16 @@
 pub const CORE_SONAME: &str = "libwavetank-core.so";
 
 /// The sonames that HIP programs ask for. Each is an empty library that depends on the core.
-pub const HIP_SONAMES: &[&str] = &["libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.6", "libamdhip64.so.7"];
+pub const HIP_SONAMES: &[&str] = &[
+    "libamdhip64.so",
+    "libamdhip64.so.5",
+    "libamdhip64.so.6",
+    "libamdhip64.so.7",
+    "libhiprtc.so",
+    "libhiprtc.so.5",
+    "libhiprtc.so.6",
+    "libhiprtc.so.7",
+];
 
 /// The symbol versions of `libamdhip64.so`. A program that names one that is missing does not start.
 pub const VERSION_NODES: &[&str] = &[

@@ -71,11 +71,17 @@ impl In<u8> {
 }
 
 impl In<c_char> {
-    /// The C string that this points to, which must not be empty.
-    pub fn name(self) -> Result<Vec<u8>> {
-        require!(self.get().is_ok_and(|first| first != 0), InvalidValue, "the name is null or empty");
+    /// The C string that this points to.
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        require!(!self.is_null(), InvalidValue, "a string is null");
         // SAFETY: by the caller's promise.
         Ok(unsafe { CStr::from_ptr(self.0) }.to_bytes().to_vec())
+    }
+
+    /// Like [`bytes`](Self::bytes), for a string that must not be empty.
+    pub fn name(self) -> Result<Vec<u8>> {
+        require!(self.get().is_ok_and(|first| first != 0), InvalidValue, "the name is null or empty");
+        self.bytes()
     }
 
     pub fn text(self) -> Result<String> {
@@ -105,6 +111,12 @@ impl<T> Out<T> {
 }
 
 impl Out<u8> {
+    pub fn set_bytes(self, bytes: &[u8]) -> Result {
+        // SAFETY: by the caller's promise, and `bytes` is ours, so they do not overlap.
+        unsafe { self.check()?.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
     /// Stores as much of `text` as fits in `capacity` bytes with its terminator.
     pub fn set_text(self, capacity: i32, text: &str) -> Result {
         require!(capacity > 0, InvalidValue, "the buffer's length is {capacity}");

@@ -66,6 +66,16 @@ impl Services {
     }
 }
 
+/// One grid's place among several that synchronise with each other.
+#[derive(Clone, Debug)]
+pub(crate) struct GridPlace {
+    /// The two counters that they share.
+    pub barrier: Arc<Words>,
+    pub index: usize,
+    /// The work-items of each grid.
+    pub sizes: Vec<u64>,
+}
+
 /// The services during one launch. The methods that give an address are for its arguments.
 pub(crate) struct Session<'a> {
     services: &'a Services,
@@ -87,10 +97,14 @@ impl Session<'_> {
         Ok(words.address(0))
     }
 
-    /// The device library's `mg_info`, for a grid that is alone.
-    pub fn grid_sync(&mut self, shape: &Shape) -> Result<u64, Error> {
-        // No other devices; grid 0 of 1; no work-items before it; all its own; two zero counters; its workgroups.
-        let info = [0, 1 << 32, 0, volume(shape.grid_size), 0, shape.workgroup_count()];
+    /// The device library's `mg_info`.
+    pub fn grid_sync(&mut self, shape: &Shape, place: Option<&GridPlace>) -> Result<u64, Error> {
+        let alone = [volume(shape.grid_size)];
+        let (barrier, index, sizes) =
+            place.map_or((0, 0, &alone[..]), |place| (place.barrier.address(0), place.index, &place.sizes));
+        let (before, all) = (sizes[..index].iter().sum(), sizes.iter().sum());
+        // The zero is the two counters of the grid's own barrier.
+        let info = [barrier, (sizes.len() as u64) << 32 | index as u64, before, all, 0, shape.workgroup_count()];
         let words = provide(&mut self.workspace.grid_sync, || Words::new(&self.services.allocator, info.len()))?;
         words.iter().zip(info).for_each(|(word, value)| word.store(value, Relaxed));
         Ok(words.address(0))

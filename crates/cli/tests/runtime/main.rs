@@ -45,12 +45,15 @@ cases! {
     copies boxes variables managed pointer_kinds stream_ordered_memory huge_allocation
     work_is_asynchronous null_stream stream_for_each_thread events kernels_wait_for_other_streams callbacks
     pageable_copies stream_values many_threads
-    capture graph_update
+    capture graph_update user_objects
     device_malloc recursion
 }
 
 // These also make calls that are refused.
 cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative);
+cases!(drop; pools virtual_memory graph_memory);
+
+cases!(|outcome: Outcome| assert!(outcome.stdout.contains(r#"label="KERNEL\nappend(int*, int)\n"#)); node_attributes);
 
 cases!(has_one_line_for_each_refusal; bad_launches bad_pointers bad_handles);
 
@@ -68,6 +71,44 @@ fn kernels_that_wait_for_each_other_need_only_one_thread() {
     for name in ["kernels_wait_for_other_streams", "cooperative"] {
         passes(case(GPUS[0], name).env("WAVETANK_THREADS", "1"));
     }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn memory_that_a_pool_keeps_counts_as_freed() {
+    let stderr = Outcome::of(&mut case(GPUS[0], "use_of_pooled_memory")).expect_status(66).stderr;
+    assert!(stderr.contains("use-after-free in kernel append"), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn devices_have_their_own_streams_variables_and_memory() {
+    let stderr = passes(case(GPUS[0], "two_devices").env("WAVETANK_DEVICES", "2").env("WAVETANK_LOG", "debug")).stderr;
+    let warning = "warning: append(int*, int) runs on device 1, which has no access to the 4-byte device allocation";
+    assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn grids_on_two_devices_synchronise() {
+    for gpu in GPUS {
+        passes(case(gpu, "grids_on_two_devices").env("WAVETANK_DEVICES", "2"));
+    }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn a_device_describes_its_card() {
+    let card = |gpu, full_size| passes(case(gpu, "card").env("WAVETANK_FULL_SIZE", full_size)).stdout;
+    assert_eq!(card("gfx942", "1"), "AMD Instinct MI300X (wavetank), gfx942:sramecc+:xnack-, 304 units, 192 GiB\nok\n");
+    assert_eq!(card("gfx1100", "1"), "AMD Radeon RX 7900 XTX (wavetank), gfx1100, 48 units, 24 GiB\nok\n");
+    assert_eq!(card("gfx1100", "0"), "AMD Radeon RX 7900 XTX (wavetank), gfx1100, 8 units, 192 GiB\nok\n");
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn hiprtc_compiles_and_links() {
+    assert_eq!(passes(&mut case(GPUS[2], "rtc")).stderr, "");
 }
 
 fn module(gpus: &[&str], flags: &[&str]) -> PathBuf {

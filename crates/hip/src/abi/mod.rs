@@ -1,10 +1,12 @@
 //! The types and numbers of HIP's headers.
 
 mod constants;
+mod later;
 mod status;
 mod structs;
 
 pub use constants::*;
+pub use later::*;
 pub use status::{Status, describe};
 pub use structs::*;
 

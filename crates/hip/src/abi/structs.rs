@@ -15,7 +15,7 @@ macro_rules! structs {
 
             impl Default for $name {
                 fn default() -> Self {
-                    // SAFETY: every field is made of integers and nullable pointers.
+                    // SAFETY: every field is made of numbers and nullable pointers.
                     unsafe { std::mem::zeroed() }
                 }
             }
@@ -69,6 +69,38 @@ structs! {
     }
     HostNodeParams = hipHostNodeParams {
         r#fn: Option<HostFunction>, userData: usize,
+    }
+    DriverMemsetParams = HIP_MEMSET_NODE_PARAMS {
+        dst: usize, pitch: usize, value: u32, elementSize: u32, width: usize, height: usize,
+    }
+    MemLocation = hipMemLocation {
+        r#type: u32, id: i32,
+    }
+    MemAccessDesc = hipMemAccessDesc {
+        location: MemLocation, flags: u32,
+    }
+    MemPoolProps = hipMemPoolProps {
+        allocType: u32, handleTypes: u32, location: MemLocation, win32SecurityAttributes: usize, maxSize: usize,
+        reserved: [u8; 56],
+    }
+    MemAllocationProp = hipMemAllocationProp {
+        r#type: u32, requestedHandleType: u32, location: MemLocation, win32HandleMetaData: usize, allocFlags: u32,
+    }
+    MemAllocNodeParams = hipMemAllocNodeParams {
+        poolProps: MemPoolProps, accessDescs: In<MemAccessDesc>, accessDescCount: usize, bytesize: usize, dptr: usize,
+    }
+    MemcpyNodeParams = hipMemcpyNodeParams {
+        flags: i32, reserved: [i32; 3], copyParams: Memcpy3D,
+    }
+    AccessPolicyWindow = hipAccessPolicyWindow {
+        base_ptr: usize, hitProp: u32, hitRatio: f32, missProp: u32, num_bytes: usize,
+    }
+    LaunchParams = hipLaunchParams {
+        func: usize, gridDim: Dim3, blockDim: Dim3, args: In<In<u8>>, sharedMem: usize, stream: usize,
+    }
+    FunctionLaunchParams = hipFunctionLaunchParams {
+        function: usize, gridDimX: u32, gridDimY: u32, gridDimZ: u32, blockDimX: u32, blockDimY: u32, blockDimZ: u32,
+        sharedMemBytes: u32, hStream: usize, kernelParams: In<In<u8>>,
     }
     InstantiateParams = hipGraphInstantiateParams {
         errNode_out: usize, flags: u64, result_out: u32, uploadStream: usize,

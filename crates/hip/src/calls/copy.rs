@@ -3,8 +3,8 @@
 use crate::abi::*;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::pointer::In;
-use crate::runtime::device::check_ordinal;
+use crate::pointer::{In, Out};
+use crate::runtime::device::Device;
 use crate::runtime::module;
 use crate::runtime::stream::Stream;
 use crate::runtime::transfer::Transfer;
@@ -49,13 +49,41 @@ export!(
     }
 
     fn hipMemcpyPeer(to: usize, to_device: i32, from: usize, from_device: i32, size: usize) {
-        check_ordinal(to_device).and(check_ordinal(from_device))?;
+        Device::find(to_device).and(Device::find(from_device))?;
         copy(Memcpy3D::range(to, from, size, hipMemcpyDeviceToDevice), None)
     }
 
     fn hipMemcpyPeerAsync(to: usize, to_device: i32, from: usize, from_device: i32, size: usize, stream: Handle) {
-        check_ordinal(to_device).and(check_ordinal(from_device))?;
+        Device::find(to_device).and(Device::find(from_device))?;
         copy(Memcpy3D::range(to, from, size, hipMemcpyDeviceToDevice), Some(stream))
+    }
+
+    fn hipMemcpy3DPeer(parameters: In<Memcpy3DPeer>) {
+        copy(from_peer(parameters.get()?)?, None)
+    }
+
+    fn hipMemcpy3DPeerAsync(parameters: In<Memcpy3DPeer>, stream: Handle) {
+        copy(from_peer(parameters.get()?)?, Some(stream))
+    }
+
+    /// The attributes are hints about where the memory is and when it may be read.
+    fn hipMemcpyBatchAsync(
+        to: In<usize>,
+        from: In<usize>,
+        sizes: In<usize>,
+        count: usize,
+        _attributes: usize,
+        _attribute_starts: usize,
+        _attribute_count: usize,
+        failed: Out<usize>,
+        stream: Handle,
+    ) {
+        require!(count > 0, InvalidValue, "the batch is empty");
+        failed.offer(usize::MAX);
+        (0..count).try_for_each(|at| {
+            let one = Memcpy3D::range(to.at(at).get()?, from.at(at).get()?, sizes.at(at).get()?, hipMemcpyDefault);
+            copy(one, Some(stream)).inspect_err(|_| failed.offer(at))
+        })
     }
 
     #[per_thread(hipMemcpy2D_spt)]
@@ -159,6 +187,13 @@ pub fn from_symbol(to: usize, symbol: usize, size: usize, offset: usize, kind: u
     Ok(Memcpy3D::range(to, within_symbol(symbol, size, offset)?, size, kind))
 }
 
+fn from_peer(Memcpy3DPeer { src, dst, extent }: Memcpy3DPeer) -> Result<Memcpy3D> {
+    Device::find(src.device).and(Device::find(dst.device))?;
+    let (srcArray, srcPos, srcPtr, dstArray, dstPos, dstPtr) =
+        (src.array, src.pos, src.ptr, dst.array, dst.pos, dst.ptr);
+    Ok(Memcpy3D { srcArray, srcPos, srcPtr, dstArray, dstPos, dstPtr, extent, kind: hipMemcpyDeviceToDevice })
+}
+
 /// The same copy, as one slice.
 fn deepen(flat: DriverMemcpy2D) -> DriverMemcpy3D {
     macro_rules! with {
@@ -170,7 +205,7 @@ fn deepen(flat: DriverMemcpy2D) -> DriverMemcpy3D {
     }
 }
 
-fn from_driver(copy: DriverMemcpy3D) -> Result<Memcpy3D> {
+pub fn from_driver(copy: DriverMemcpy3D) -> Result<Memcpy3D> {
     let side = |memory_type, host, device, pitch, height| {
         let address = match memory_type {
             hipMemoryTypeHost => host,

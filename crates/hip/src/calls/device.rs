@@ -1,40 +1,33 @@
-//! Choosing, steering and waiting for the device. There is one, so it has no peers.
-
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+//! Choosing, steering and waiting for a device.
 
 use wavetank_api::Shape;
 
 use crate::abi::*;
 use crate::error::Result;
 use crate::pointer::{In, Out};
-use crate::runtime::capture;
-use crate::runtime::device::{self, FLAGS, HEAP_SIZE, STACK_SIZE, check_ordinal};
-
-/// What `hipDeviceSetCacheConfig` set. AMD GPUs have nothing to configure.
-static CACHE_CONFIG: AtomicU32 = AtomicU32::new(0);
+use crate::runtime::device::{self, Device};
+use crate::runtime::{capture, pool};
 
 export!(
     fn hipGetDeviceCount(count: Out<i32>) {
-        count.set(1)
+        count.set(Device::all().len() as i32)
     }
 
     #[alias(hipCtxGetDevice)]
     fn hipGetDevice(ordinal: Out<i32>) {
-        ordinal.set(0)
+        ordinal.set(Device::current().ordinal())
     }
 
     fn hipSetDevice(ordinal: i32) {
-        check_ordinal(ordinal)
+        Device::find(ordinal).map(Device::make_current)
     }
 
     fn hipSetValidDevices(ordinals: In<i32>, count: u32) {
-        (0..count as usize).try_for_each(|index| check_ordinal(ordinals.at(index).get()?))
+        (0..count as usize).try_for_each(|index| Device::find(ordinals.at(index).get()?).map(drop))
     }
 
     fn hipDeviceGet(device: Out<i32>, ordinal: i32) {
-        device.check()?;
-        check_ordinal(ordinal)?;
-        device.set(ordinal)
+        device.check()?.set(Device::find(ordinal)?.ordinal())
     }
 
     #[alias(hipChooseDeviceR0000)]
@@ -47,31 +40,32 @@ export!(
     #[alias(hipCtxSynchronize)]
     fn hipDeviceSynchronize() {
         capture::forbid_any()?;
-        device::drain();
+        Device::current().drain();
+        pool::release_spare();
         device::check_health()
     }
 
     fn hipDeviceReset() {
-        device::reset();
+        Device::current().reset();
         Ok(())
     }
 
     fn hipSetDeviceFlags(flags: u32) {
         let known = flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
         require!(known && (flags & hipDeviceScheduleMask).count_ones() <= 1, InvalidValue, "bad flags {flags:#x}");
-        FLAGS.store(flags & hipDeviceScheduleMask, Relaxed);
+        Device::current().state().flags = flags & hipDeviceScheduleMask;
         Ok(())
     }
 
     #[alias(hipCtxGetFlags)]
     fn hipGetDeviceFlags(flags: Out<u32>) {
-        flags.set(FLAGS.load(Relaxed))
+        flags.set(Device::current().state().flags)
     }
 
     fn hipDeviceGetLimit(value: Out<usize>, limit: u32) {
         value.check()?.set(match limit {
-            hipLimitStackSize => STACK_SIZE.load(Relaxed) as usize,
-            hipLimitMallocHeapSize => HEAP_SIZE.load(Relaxed),
+            hipLimitStackSize => Device::current().state().stack_size as usize,
+            hipLimitMallocHeapSize => Device::current().state().heap_size,
             _ => return refuse_limit(limit),
         })
     }
@@ -81,49 +75,38 @@ export!(
             hipLimitStackSize => {
                 let most = Shape::MAX_STACK;
                 require!(value <= most as usize, InvalidValue, "a stack has at most {most} bytes, not {value}");
-                STACK_SIZE.store(value as u32, Relaxed);
+                Device::current().state().stack_size = value as u32;
             }
             hipLimitMallocHeapSize => {
                 let most = device::gpu().properties().memory_size;
                 require!(value < most, InvalidValue, "the heap must be smaller than the device's {most} bytes");
-                HEAP_SIZE.store(value, Relaxed);
+                Device::current().state().heap_size = value;
             }
             _ => return refuse_limit(limit),
         }
         Ok(())
     }
 
+    #[alias(hipCtxGetCacheConfig)]
     fn hipDeviceGetCacheConfig(config: Out<u32>) {
-        config.set(CACHE_CONFIG.load(Relaxed))
+        config.set(Device::current().state().cache_config)
     }
 
+    #[alias(hipCtxSetCacheConfig)]
     fn hipDeviceSetCacheConfig(config: u32) {
         check_cache_config(config)?;
-        CACHE_CONFIG.store(config, Relaxed);
+        Device::current().state().cache_config = config;
         Ok(())
     }
 
+    #[alias(hipCtxGetSharedMemConfig)]
     fn hipDeviceGetSharedMemConfig(config: Out<u32>) {
         config.set(hipSharedMemBankSizeFourByte)
     }
 
+    #[alias(hipCtxSetSharedMemConfig)]
     fn hipDeviceSetSharedMemConfig(config: u32) {
         check_bank_size(config)
-    }
-
-    fn hipDeviceCanAccessPeer(can: Out<i32>, ordinal: i32, peer: i32) {
-        can.set(0)?;
-        check_ordinal(ordinal).and(check_ordinal(peer))
-    }
-
-    fn hipDeviceEnablePeerAccess(peer: i32, _flags: u32) {
-        check_ordinal(peer)?;
-        Err(error!(InvalidDevice, "a device is not its own peer"))
-    }
-
-    fn hipDeviceDisablePeerAccess(peer: i32) {
-        check_ordinal(peer)?;
-        Err(error!(PeerAccessNotEnabled, "a device is not its own peer"))
     }
 );
 

@@ -3,9 +3,10 @@
 use crate::abi::*;
 use crate::handle::Handle;
 use crate::pointer::Out;
-use crate::runtime::device;
+use crate::runtime::command::Command;
 use crate::runtime::event::{EVENTS, Event};
 use crate::runtime::stream::Stream;
+use crate::runtime::{capture, device, pool};
 
 /// At most one of these may be given.
 const RELEASE_FLAGS: u32 = hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem;
@@ -34,8 +35,10 @@ export!(
     }
 
     fn hipEventRecordWithFlags(event: Handle, stream: Handle, flags: u32) {
-        require!(flags == 0, NotSupported, "external events are not supported");
-        EVENTS.get(event)?.record(Stream::find(stream)?)
+        require!(flags <= hipEventExternal, InvalidValue, "bad flags {flags:#x}");
+        let (event, stream) = (EVENTS.get(event)?, Stream::find(stream)?);
+        let is_node = flags == hipEventExternal && capture::mark(stream)?.is_some();
+        if is_node { stream.submit(Command::Record(event)).map(drop) } else { event.record(stream) }
     }
 
     fn hipEventQuery(event: Handle) {
@@ -43,12 +46,14 @@ export!(
     }
 
     fn hipEventSynchronize(event: Handle) {
-        EVENTS.get(event)?.synchronize()
+        EVENTS.get(event)?.synchronize().map(|()| pool::release_spare())
     }
 
     fn hipEventElapsedTime(milliseconds: Out<f32>, start: Handle, stop: Handle) {
         milliseconds.check()?;
-        let (start, stop) = EVENTS.get(start)?.time()?.zip(EVENTS.get(stop)?.time()?).ok_or(Status::NotReady)?;
+        let (start, stop) = (EVENTS.get(start)?, EVENTS.get(stop)?);
+        require!(start.device == stop.device, InvalidHandle, "the events are on {} and {}", start.device, stop.device);
+        let (start, stop) = start.time()?.zip(stop.time()?).ok_or(Status::NotReady)?;
         device::check_health()?;
         // A difference below zero is zero, so one of these is.
         milliseconds.set(((stop - start).as_secs_f32() - (start - stop).as_secs_f32()) * 1000.0)

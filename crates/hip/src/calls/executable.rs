@@ -67,8 +67,12 @@ export!(
 
 fn instantiate(executable: Out<Handle>, graph: Handle, flags: u64) -> Result {
     require!(flags < 2 * u64::from(hipGraphInstantiateFlagUseNodePriority), InvalidValue, "bad flags {flags:#x}");
-    let instance = Executable::new(&graphs(), graph, flags)?;
-    executable.check()?.set(EXECUTABLES.add(instance))
+    let mut graphs = graphs();
+    let is_second = graphs.has_memory_nodes(graph)? && EXECUTABLES.all().contains_key(&graphs.graph(graph)?.instance);
+    require!(!is_second, NotSupported, "a graph with memory nodes can have only one instance at a time");
+    let instance = executable.check().and(Executable::new(&graphs, graph, flags)).map(|new| EXECUTABLES.add(new))?;
+    graphs.graph_mut(graph)?.instance = instance;
+    executable.set(instance)
 }
 
 fn with_switch<R>(executable: Handle, node: Handle, action: impl FnOnce(&mut bool) -> R) -> Result<R> {

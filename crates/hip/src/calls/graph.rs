@@ -16,6 +16,7 @@ export!(
     }
 
     fn hipGraphClone(clone: Out<Handle>, graph: Handle) {
+        require!(!graphs().has_memory_nodes(graph)?, NotSupported, "a graph with memory nodes cannot be cloned");
         clone.check()?.set(graphs().duplicate(graph)?)
     }
 

@@ -1,6 +1,6 @@
 //! Launches.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use wavetank_api::Shape;
 
@@ -26,10 +26,15 @@ struct Configuration {
 /// How many launches can be under way in one another's arguments.
 const MAX_NESTING: usize = 16;
 
+/// Far more than any kernel takes.
+const MAX_ARGUMENTS: usize = 1 << 20;
+
 thread_local! {
     /// A stack, of fixed size: one that had to be dropped would be gone for launches from exit handlers.
     static CONFIGURATIONS: [Cell<Option<Configuration>>; MAX_NESTING] =
         const { [const { Cell::new(None) }; MAX_NESTING] };
+    /// What `hipSetupArgument` has laid out.
+    static SET_UP: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The events to record before and after a launch. Either may be null.
@@ -37,6 +42,7 @@ type Timing = [Handle; 2];
 const UNTIMED: Timing = [Handle::NULL; 2];
 
 export!(
+    #[alias(hipConfigureCall)]
     fn __hipPushCallConfiguration(grid: Dim3, block: Dim3, lds: usize, stream: Handle) {
         CONFIGURATIONS.with(|stack| {
             let free = stack.iter().find(|slot| slot.get().is_none());
@@ -47,9 +53,35 @@ export!(
     }
 
     fn __hipPopCallConfiguration(grid: Out<Dim3>, block: Out<Dim3>, lds: Out<usize>, stream: Out<Handle>) {
-        let top = CONFIGURATIONS.with(|stack| stack.iter().rev().find_map(Cell::take));
-        let top = top.ok_or_else(|| error!(MissingConfiguration, "a kernel was called without <<<...>>>"))?;
+        let top = pop_configuration()?;
         grid.set(top.grid).and(block.set(top.block)).and(lds.set(top.lds)).and(stream.set(top.stream))
+    }
+
+    fn hipSetupArgument(argument: In<u8>, size: usize, offset: usize) {
+        let end = offset.saturating_add(size);
+        require!(end <= MAX_ARGUMENTS, InvalidValue, "the arguments end past {MAX_ARGUMENTS} bytes");
+        SET_UP.with_borrow_mut(|bytes| {
+            bytes.resize(bytes.len().max(end), 0);
+            argument.copy_to(&mut bytes[offset..end])
+        })
+    }
+
+    fn hipLaunchByPtr(function: Handle) {
+        let (Configuration { grid, block, lds, stream }, bytes) = (pop_configuration()?, SET_UP.take());
+        Arguments::with_packed(&bytes, |arguments| {
+            launch(function, shape(grid, block, lds), arguments, stream, UNTIMED)
+        })
+    }
+
+    fn hipLaunchKernelExC(config: In<LaunchConfig<usize>>, function: Handle, each: In<In<u8>>) {
+        let config = config.get()?;
+        launch(function, configured(&config, config.dynamicSmemBytes)?, Arguments::each(each), config.stream, UNTIMED)
+    }
+
+    fn hipDrvLaunchKernelEx(config: In<LaunchConfig<u32>>, function: Handle, each: In<In<u8>>, extra: In<usize>) {
+        let config = config.get()?;
+        let shape = configured(&config, config.dynamicSmemBytes as usize)?;
+        launch(function, shape, Arguments { each, extra }, config.stream, UNTIMED).map_err(as_module_error)
     }
 
     #[per_thread(hipLaunchKernel_spt)]
@@ -147,10 +179,26 @@ export!(
 fn launch(function: Handle, shape: Shape, arguments: Arguments, stream: Handle, timing: Timing) -> Result {
     let stream = Stream::find_or(stream, Status::InvalidValue)?;
     let [start, stop] = timing.map(|event| (event != Handle::NULL).then(|| EVENTS.get(event)).transpose());
-    let (start, stop, call) = (start?, stop?, KernelCall::new(function, shape, arguments)?);
+    let (start, stop, call) = (start?, stop?, KernelCall::new(function, stream.device, shape, arguments)?);
     start.map_or(Ok(()), |event| event.record(stream))?;
     stream.submit(Command::Kernel(call))?;
     stop.map_or(Ok(()), |event| event.record(stream))
+}
+
+fn pop_configuration() -> Result<Configuration> {
+    let top = CONFIGURATIONS.with(|stack| stack.iter().rev().find_map(Cell::take));
+    top.ok_or_else(|| error!(MissingConfiguration, "a kernel was called without <<<...>>>"))
+}
+
+/// The shape of a launch with attributes. Those that are not read here are hints.
+fn configured<Lds>(config: &LaunchConfig<Lds>, lds: usize) -> Result<Shape> {
+    let mut shape = shape(config.gridDim, config.blockDim, lds);
+    for LaunchAttribute { id, value, .. } in config.attrs.list(config.numAttrs as usize)? {
+        let has_clusters = id == hipLaunchAttributeClusterDimension && value[..3].iter().any(|&size| size > 1);
+        require!(!has_clusters, NotSupported, "clusters of workgroups are not supported");
+        shape.cooperative |= id == hipLaunchAttributeCooperative && value[0] != 0;
+    }
+    Ok(shape)
 }
 
 fn within_limits(grid: [u32; 3]) -> Result<[u32; 3]> {
@@ -160,7 +208,7 @@ fn within_limits(grid: [u32; 3]) -> Result<[u32; 3]> {
 }
 
 /// The module calls have their own codes for a bad function and a bad size.
-fn as_module_error(error: Error) -> Error {
+pub fn as_module_error(error: Error) -> Error {
     error
         .recode(Status::InvalidDeviceFunction, Status::InvalidHandle)
         .recode(Status::InvalidConfiguration, Status::InvalidValue)

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::pointer::Out;
 use crate::runtime::device::{self, gpu};
 use crate::runtime::transfer::MAX_PITCH;
-use crate::runtime::{capture, memory};
+use crate::runtime::{capture, graph_memory, memory};
 
 /// Each row of a pitched allocation starts at a multiple of this.
 const PITCH_ALIGNMENT: usize = 256;
@@ -82,7 +82,7 @@ export!(
     }
 
     fn hipMemGetInfo(free: Out<usize>, total: Out<usize>) {
-        free.offer(gpu().free_memory());
+        free.offer(device::Device::current().free_memory());
         total.offer(gpu().properties().memory_size);
         Ok(())
     }
@@ -107,8 +107,13 @@ fn allocate_rows(pointer: Out<usize>, pitch: Out<usize>, width: usize, height: u
 /// Releases memory once all queued work is done with it.
 fn release(address: usize, kinds: &[MemoryKind]) -> Result {
     capture::forbid_unrepeatable()?;
-    let buffer = memory::take(address, kinds)?;
-    device::drain();
-    drop(buffer);
+    if let Some(block) = graph_memory::starting_at(address).filter(|_| kinds.contains(&Device)) {
+        block.check_allocated()?;
+        device::drain();
+        block.free()();
+    } else {
+        let owned = memory::take(address, kinds)?;
+        if owned.block.buffer.allocation().kind == Device { owned.notes.device.drain() } else { device::drain() }
+    }
     device::check_health()
 }

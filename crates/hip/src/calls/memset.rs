@@ -62,6 +62,27 @@ export!(
     }
 );
 
+/// Exports the two-dimensional fills of each size of element. As on ROCm, their width counts bytes.
+macro_rules! rows {
+    ($($name:ident $asynchronous:ident: $type:ty;)*) => {
+        export!($(
+            fn $name(to: usize, pitch: usize, value: $type, width: usize, height: usize) {
+                fill(PitchedPtr::new(to, pitch, height), value, Extent { width, height, depth: 1 }, None)
+            }
+
+            fn $asynchronous(to: usize, pitch: usize, value: $type, width: usize, height: usize, stream: Handle) {
+                fill(PitchedPtr::new(to, pitch, height), value, Extent { width, height, depth: 1 }, Some(stream))
+            }
+        )*);
+    };
+}
+
+rows! {
+    hipMemsetD2D8 hipMemsetD2D8Async: u8;
+    hipMemsetD2D16 hipMemsetD2D16Async: u16;
+    hipMemsetD2D32 hipMemsetD2D32Async: u32;
+}
+
 fn fill_range<T: Into<u64>>(to: usize, value: T, count: usize, stream: Option<Handle>) -> Result {
     let size = count.saturating_mul(size_of::<T>());
     fill(PitchedPtr::new(to, size, 1), value, Extent::row(size), stream)

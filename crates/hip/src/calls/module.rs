@@ -39,6 +39,7 @@ export!(
         pointer.set(module::register_managed(binary, name.text()?)?)
     }
 
+    #[alias(hipLibraryLoadFromFile)]
     fn hipModuleLoad(module: Out<Handle>, path: In<c_char>) {
         let (module, path) = (module.check()?, path.name()?);
         let path = Path::new(OsStr::from_bytes(&path));
@@ -50,19 +51,24 @@ export!(
     /// The options of `hipModuleLoadDataEx` are for CUDA's compiler, and ROCm ignores them too.
     #[alias(hipModuleLoadDataEx)]
     #[alias(hipModuleLoadFatBinary)]
+    #[alias(hipLibraryLoadData)]
     fn hipModuleLoadData(module: Out<Handle>, address: usize) {
         module.check()?.set(image::with_image(address, module::load)?)
     }
 
+    /// A library is a module here, and its kernels are functions: both work on every device.
+    #[alias(hipLibraryUnload)]
     fn hipModuleUnload(module: Handle) {
         module::unload(module)
     }
 
+    #[alias(hipLibraryGetKernel)]
     fn hipModuleGetFunction(function: Out<Handle>, module: Handle, name: In<c_char>) {
         let name = name.text()?;
         function.check()?.set(module::find(module)?.function(&name)?.handle)
     }
 
+    #[alias(hipLibraryGetKernelCount)]
     fn hipModuleGetFunctionCount(count: Out<u32>, module: Handle) {
         count.set(module::find(module)?.module.kernels().count() as u32)
     }
@@ -83,6 +89,7 @@ export!(
         size.check()?.set(module::variable(symbol)?.size)
     }
 
+    #[alias(hipKernelGetFunction)]
     fn hipGetFuncBySymbol(function: Out<Handle>, host: Handle) {
         function.check()?.set(module::function(host)?.handle)
     }
@@ -91,6 +98,7 @@ export!(
         result.check()?.set(attributes(&*module::function(function)?))
     }
 
+    #[alias(hipKernelGetAttribute)]
     fn hipFuncGetAttribute(value: Out<i32>, attribute: u32, function: Handle) {
         let attributes = attributes(&*FUNCTIONS.get(function)?);
         value.set(match attribute {

@@ -1,14 +1,17 @@
 //! Questions about pointers, and hints about managed memory.
 
+use wavetank_api::settings::MAX_DEVICES;
 use wavetank_api::{Allocation, MemoryKind};
 
+use super::context::context_of;
 use crate::abi::*;
 use crate::error::Result;
 use crate::handle::Handle;
 use crate::pointer::{In, Out};
 use crate::runtime::command::Command;
-use crate::runtime::device::check_ordinal;
+use crate::runtime::device::Device;
 use crate::runtime::memory::{self, Advice, Notes};
+use crate::runtime::scheduler::Order;
 use crate::runtime::stream::Stream;
 
 export!(
@@ -58,29 +61,20 @@ export!(
     }
 
     fn hipMemPrefetchAsync(address: usize, size: usize, ordinal: i32, stream: Handle) {
-        advise(address, size, |advice| location(ordinal).map(|location| advice.last_prefetch = location))?;
-        Stream::find(stream)?.submit(Command::Empty).map(drop)
+        prefetch(address, size, ordinal, stream)
+    }
+
+    fn hipMemPrefetchAsync_v2(address: usize, size: usize, to: MemLocation, flags: u32, stream: Handle) {
+        require!(flags == 0, InvalidValue, "the flags must be 0");
+        prefetch(address, size, ordinal_of(to)?, stream)
     }
 
     fn hipMemAdvise(address: usize, size: usize, hint: u32, ordinal: i32) {
-        let allocation = find(address)?;
-        require!(allocation.kind != MemoryKind::Device, InvalidValue, "{allocation} is not managed memory");
-        advise(address, size, |advice| {
-            match hint {
-                hipMemAdviseSetReadMostly => advice.read_mostly = true,
-                hipMemAdviseUnsetReadMostly => advice.read_mostly = false,
-                hipMemAdviseSetCoarseGrain => advice.coarse_grain = true,
-                hipMemAdviseUnsetCoarseGrain => advice.coarse_grain = false,
-                hipMemAdviseSetPreferredLocation => advice.preferred_location = location(ordinal)?,
-                hipMemAdviseUnsetPreferredLocation => advice.preferred_location = hipInvalidDeviceId as i32,
-                hipMemAdviseSetAccessedBy => advice.accessed_by = location(ordinal)?,
-                hipMemAdviseUnsetAccessedBy => {
-                    advice.accessed_by = location(ordinal).map(|_| hipInvalidDeviceId as i32)?
-                }
-                _ => return Err(error!(InvalidValue, "{hint} is not a hipMemoryAdvise")),
-            }
-            Ok(())
-        })
+        take_hint(address, size, hint, ordinal)
+    }
+
+    fn hipMemAdvise_v2(address: usize, size: usize, hint: u32, about: MemLocation) {
+        take_hint(address, size, hint, ordinal_of(about)?)
     }
 
     fn hipMemRangeGetAttribute(value: Out<i32>, capacity: usize, attribute: u32, address: usize, size: usize) {
@@ -106,7 +100,7 @@ export!(
         let (stream, allocation) = (Stream::find(stream)?, find(address)?);
         let known = matches!(flags, hipMemAttachGlobal | hipMemAttachHost | hipMemAttachSingle);
         require!(
-            known && (flags, stream.id) != (hipMemAttachSingle, Handle::NULL),
+            known && (flags, stream.order()) != (hipMemAttachSingle, Order::Null),
             InvalidValue,
             "bad flags {flags:#x}"
         );
@@ -131,7 +125,7 @@ fn describe(address: usize, allocation: &Allocation) -> PointerAttributes {
     };
     PointerAttributes {
         r#type: memory_type,
-        device: 0,
+        device: notes(allocation).device.ordinal(),
         devicePointer: address,
         hostPointer: if memory_type == hipMemoryTypeDevice { 0 } else { address },
         isManaged: (memory_type == hipMemoryTypeManaged).into(),
@@ -158,6 +152,8 @@ fn get_attribute(value: Out<u8>, attribute: u32, address: usize) -> Result {
         HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL => value.cast().set(about.device),
         HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR => value.cast().set(allocation.address),
         HIP_POINTER_ATTRIBUTE_RANGE_SIZE => value.cast().set(allocation.size as u32),
+        HIP_POINTER_ATTRIBUTE_CONTEXT => value.cast().set(context_of(notes.device)),
+        HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => value.cast().set(memory::pool_of(&allocation).unwrap_or_default()),
         HIP_POINTER_ATTRIBUTE_MAPPED => value.set(1),
         HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS => value.cast().set(notes.flags),
         _ if (HIP_POINTER_ATTRIBUTE_CONTEXT..=HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE).contains(&attribute) => {
@@ -167,9 +163,41 @@ fn get_attribute(value: Out<u8>, attribute: u32, address: usize) -> Result {
     }
 }
 
-/// Checks that `ordinal` names the device or the host.
-fn location(ordinal: i32) -> Result<i32> {
-    if ordinal == hipCpuDeviceId as i32 { Ok(ordinal) } else { check_ordinal(ordinal).map(|()| ordinal) }
+/// The place in [`Advice::accessed_by`] of the device or the host that `ordinal` names.
+fn place(ordinal: i32) -> Result<usize> {
+    if ordinal == hipCpuDeviceId as i32 { Ok(MAX_DEVICES) } else { Device::find(ordinal).map(Device::index) }
+}
+
+fn ordinal_of(location: MemLocation) -> Result<i32> {
+    if location.r#type >= hipMemLocationTypeHost {
+        Ok(hipCpuDeviceId as i32)
+    } else {
+        Device::at(location).map(Device::ordinal)
+    }
+}
+
+fn prefetch(address: usize, size: usize, ordinal: i32, stream: Handle) -> Result {
+    advise(address, size, |advice| place(ordinal).map(|_| advice.last_prefetch = ordinal))?;
+    Stream::find(stream)?.submit(Command::Empty).map(drop)
+}
+
+fn take_hint(address: usize, size: usize, hint: u32, ordinal: i32) -> Result {
+    let allocation = find(address)?;
+    require!(allocation.kind != MemoryKind::Device, InvalidValue, "{allocation} is not managed memory");
+    advise(address, size, |advice| {
+        match hint {
+            hipMemAdviseSetReadMostly => advice.read_mostly = true,
+            hipMemAdviseUnsetReadMostly => advice.read_mostly = false,
+            hipMemAdviseSetCoarseGrain => advice.coarse_grain = true,
+            hipMemAdviseUnsetCoarseGrain => advice.coarse_grain = false,
+            hipMemAdviseSetPreferredLocation => advice.preferred_location = place(ordinal).map(|_| ordinal)?,
+            hipMemAdviseUnsetPreferredLocation => advice.preferred_location = hipInvalidDeviceId as i32,
+            hipMemAdviseSetAccessedBy => advice.accessed_by[place(ordinal)?] = true,
+            hipMemAdviseUnsetAccessedBy => advice.accessed_by[place(ordinal)?] = false,
+            _ => return Err(error!(InvalidValue, "{hint} is not a hipMemoryAdvise")),
+        }
+        Ok(())
+    })
 }
 
 fn advise<R>(address: usize, size: usize, action: impl FnOnce(&mut Advice) -> Result<R>) -> Result<R> {
@@ -181,13 +209,16 @@ fn get_range_attribute(value: Out<i32>, capacity: usize, attribute: u32, address
     let is_list = attribute == hipMemRangeAttributeAccessedBy && capacity > 0 && capacity.is_multiple_of(4);
     require!(capacity == 4 || is_list, InvalidValue, "the result cannot have {capacity} bytes");
     let advice = advise(address, size, |advice| Ok(*advice))?;
+    let places = Device::all().map(Device::ordinal).chain([hipCpuDeviceId as i32]);
+    let mut users = places.filter(|&ordinal| place(ordinal).is_ok_and(|place| advice.accessed_by[place]));
+    let mut next_user = || users.next().unwrap_or(hipInvalidDeviceId as i32);
     value.set(match attribute {
         hipMemRangeAttributeReadMostly => advice.read_mostly.into(),
         hipMemRangeAttributePreferredLocation => advice.preferred_location,
-        hipMemRangeAttributeAccessedBy => advice.accessed_by,
+        hipMemRangeAttributeAccessedBy => next_user(),
         hipMemRangeAttributeLastPrefetchLocation => advice.last_prefetch,
         hipMemRangeAttributeCoherencyMode => advice.coarse_grain.into(),
         _ => return Err(error!(InvalidValue, "{attribute} is not a hipMemRangeAttribute")),
     })?;
-    (1..capacity / 4).try_for_each(|index| value.at(index).set(hipInvalidDeviceId as i32))
+    (1..capacity / 4).try_for_each(|index| value.at(index).set(next_user()))
 }

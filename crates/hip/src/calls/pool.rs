@@ -1,97 +1,132 @@
-//! Allocation in stream order, and its pools. Memory is never held back for reuse, so a pool is only its settings.
-
-use std::sync::{Arc, LazyLock, Mutex};
-
-use wavetank_api::MemoryKind;
+//! Allocation in stream order, and its pools.
 
 use crate::abi::*;
 use crate::error::Result;
-use crate::handle::{Handle, Table, lock};
+use crate::handle::Handle;
 use crate::pointer::{In, Out};
-use crate::runtime::command::Command;
-use crate::runtime::device::check_ordinal;
-use crate::runtime::memory;
+use crate::runtime::device::Device;
+use crate::runtime::pool::{self, POOLS, Pool, with_choice};
 use crate::runtime::stream::Stream;
-
-#[derive(Clone, Copy)]
-struct Pool {
-    /// The three `hipMemPoolReuse*` switches.
-    reuse: [i32; 3],
-    release_threshold: u64,
-}
-
-const NEW_POOL: Pool = Pool { reuse: [1; 3], release_threshold: 0 };
-
-static POOLS: Table<Pool> = Table::new("memory pool", Status::InvalidValue);
-static DEFAULT: LazyLock<Handle> = LazyLock::new(|| POOLS.add(NEW_POOL));
-static CURRENT: Mutex<Option<Handle>> = Mutex::new(None);
 
 export!(
     fn hipMallocAsync(pointer: Out<usize>, size: usize, stream: Handle) {
-        allocate(pointer, size, stream)
+        allocate(pointer, size, None, stream)
     }
 
     fn hipMallocFromPoolAsync(pointer: Out<usize>, size: usize, pool: Handle, stream: Handle) {
-        POOLS.get(pool).and_then(|_| allocate(pointer, size, stream))
+        allocate(pointer, size, Some(pool), stream)
     }
 
     fn hipFreeAsync(address: usize, stream: Handle) {
-        let stream = Stream::find_or(stream, Status::InvalidHandle)?;
-        stream.submit(Command::Free { _held: Arc::new(memory::take(address, &[MemoryKind::Device])?) }).map(drop)
+        pool::free(address, Stream::find_or(stream, Status::InvalidHandle)?)
     }
 
-    fn hipMemPoolCreate(pool: Out<Handle>, properties: In<u32>) {
-        // The first field is the type of allocation.
-        require!(properties.get()? == hipMemAllocationTypePinned, InvalidValue, "a pool's memory must be pinned");
-        pool.check()?.set(POOLS.add(NEW_POOL))
+    fn hipMemPoolCreate(pool: Out<Handle>, properties: In<MemPoolProps>) {
+        let MemPoolProps { allocType, location, maxSize, .. } = properties.get()?;
+        pool.check()?.set(Pool::create(pinned_on(allocType, location)?, maxSize))
     }
 
+    /// What has been allocated from it stays valid.
     fn hipMemPoolDestroy(pool: Handle) {
-        require!(pool != *DEFAULT, InvalidValue, "the default pool cannot be destroyed");
-        lock(&CURRENT).take_if(|current| *current == pool);
-        POOLS.remove(pool).map(drop)
+        with_choice(owner(pool)?, |default, current| {
+            require!(pool != default, InvalidValue, "the default pool cannot be destroyed");
+            if *current == pool {
+                *current = default;
+            }
+            POOLS.remove(pool).map(drop)
+        })
     }
 
     fn hipDeviceGetDefaultMemPool(pool: Out<Handle>, ordinal: i32) {
-        check_ordinal(ordinal).and_then(|()| pool.set(*DEFAULT))
+        pool.check()?.set(with_choice(Device::find(ordinal)?, |default, _| default))
     }
 
     fn hipDeviceGetMemPool(pool: Out<Handle>, ordinal: i32) {
-        check_ordinal(ordinal).and_then(|()| pool.set(lock(&CURRENT).unwrap_or(*DEFAULT)))
+        pool.set(with_choice(Device::argument(ordinal)?, |_, current| *current))
     }
 
     fn hipDeviceSetMemPool(ordinal: i32, pool: Handle) {
-        check_ordinal(ordinal).and(POOLS.get(pool)).map(|_| *lock(&CURRENT) = Some(pool))
+        let (device, owner) = (Device::argument(ordinal)?, owner(pool)?);
+        require!(device == owner, InvalidDevice, "the pool is on {owner}, not {device}");
+        with_choice(device, |_, current| *current = pool);
+        Ok(())
     }
 
-    fn hipMemPoolTrimTo(pool: Handle, _kept: usize) {
-        POOLS.get(pool).map(drop)
+    fn hipMemPoolTrimTo(pool: Handle, kept: usize) {
+        POOLS.with(pool, |pool| {
+            pool.trim(kept);
+            Ok(())
+        })
     }
 
-    fn hipMemPoolSetAttribute(pool: Handle, attribute: u32, value: In<u64>) {
+    fn hipMemPoolSetAttribute(pool: Handle, attribute: u32, value: In<usize>) {
         POOLS.with(pool, |pool| match attribute {
             hipMemPoolAttrReleaseThreshold => value.get().map(|value| pool.release_threshold = value),
+            hipMemPoolAttrReservedMemHigh => pool.reserved.reset_high(value.get()?),
+            hipMemPoolAttrUsedMemHigh => pool.used.reset_high(value.get()?),
             _ => value.cast().get().and_then(|value| switch(pool, attribute).map(|switch| *switch = value)),
         })
     }
 
-    fn hipMemPoolGetAttribute(pool: Handle, attribute: u32, value: Out<u64>) {
+    fn hipMemPoolGetAttribute(pool: Handle, attribute: u32, value: Out<usize>) {
         POOLS.with(pool, |pool| match attribute {
             hipMemPoolAttrReleaseThreshold => value.set(pool.release_threshold),
+            hipMemPoolAttrReservedMemCurrent => value.set(pool.reserved.current),
+            hipMemPoolAttrReservedMemHigh => value.set(pool.reserved.high),
+            hipMemPoolAttrUsedMemCurrent => value.set(pool.used.current),
+            hipMemPoolAttrUsedMemHigh => value.set(pool.used.high),
             _ => value.cast().set(*switch(pool, attribute)?),
         })
     }
+
+    fn hipMemPoolSetAccess(pool: Handle, grants: In<MemAccessDesc>, count: usize) {
+        require!(!grants.is_null(), InvalidValue, "the list is null");
+        require!(count <= Device::all().len(), InvalidDevice, "there are fewer than {count} devices");
+        POOLS.with(pool, |pool| {
+            for grant in grants.list(count)? {
+                Device::find(grant.location.id)?;
+                let (device, flags) = read_grant(grant)?;
+                if device == pool.device {
+                    require!(
+                        flags != hipMemAccessFlagsProtNone,
+                        InvalidDevice,
+                        "{device} keeps access to its own pool"
+                    );
+                } else {
+                    pool.access[device.index()] = flags;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn hipMemPoolGetAccess(flags: Out<u32>, pool: Handle, location: In<MemLocation>) {
+        POOLS.with(pool, |pool| flags.set(pool.access[Device::at(location.get()?)?.index()]))
+    }
 );
 
-fn switch(pool: &mut Pool, attribute: u32) -> Result<&mut i32> {
-    let counters = hipMemPoolAttrReservedMemCurrent..=hipMemPoolAttrUsedMemHigh;
-    require!(!counters.contains(&attribute), NotSupported, "pools do not count their memory");
-    let index = attribute.wrapping_sub(hipMemPoolReuseFollowEventDependencies) as usize;
-    pool.reuse.get_mut(index).ok_or_else(|| error!(InvalidValue, "{attribute} is not a hipMemPoolAttr"))
+/// The device that a description of memory names.
+pub fn pinned_on(allocation_type: u32, location: MemLocation) -> Result<Device> {
+    require!(allocation_type == hipMemAllocationTypePinned, InvalidValue, "the type of allocation must be pinned");
+    Device::at(location)
 }
 
-fn allocate(pointer: Out<usize>, size: usize, stream: Handle) -> Result {
+pub fn read_grant(MemAccessDesc { location, flags }: MemAccessDesc) -> Result<(Device, u32)> {
+    let known = matches!(flags, hipMemAccessFlagsProtNone | hipMemAccessFlagsProtRead | hipMemAccessFlagsProtReadWrite);
+    require!(known, InvalidValue, "{flags} is not a hipMemAccessFlags");
+    Ok((Device::at(location)?, flags))
+}
+
+fn owner(pool: Handle) -> Result<Device> {
+    POOLS.with(pool, |pool| Ok(pool.device))
+}
+
+fn switch(pool: &mut Pool, attribute: u32) -> Result<&mut i32> {
+    let index = attribute.wrapping_sub(hipMemPoolReuseFollowEventDependencies) as usize;
+    pool.reuse.get_mut(index).ok_or_else(|| error!(InvalidValue, "attribute {attribute} is unknown or cannot be set"))
+}
+
+fn allocate(pointer: Out<usize>, size: usize, pool: Option<Handle>, stream: Handle) -> Result {
     pointer.set(0)?;
-    Stream::find_or(stream, Status::InvalidHandle)?.submit(Command::Allocate)?;
-    pointer.set(memory::allocate(size, MemoryKind::Device, 0)?)
+    pointer.set(pool::allocate(size, pool, Stream::find_or(stream, Status::InvalidHandle)?)?)
 }

@@ -5,17 +5,26 @@ use std::ffi::c_char;
 use crate::abi::*;
 use crate::error::Result;
 use crate::pointer::{In, Out};
-use crate::runtime::device::{check_ordinal, gpu};
+use crate::runtime::device::{Device, gpu};
 use crate::runtime::launch::MAX_GRID;
 use crate::runtime::transfer::MAX_PITCH;
 
-const PCI_BUS_ID: &str = "0000:01:00.0";
+/// The first device's. As on ROCm, a UUID is 16 hexadecimal digits.
+const UUID: usize = usize::from_be_bytes(*b"wavetan\0");
 /// The bits of `hipDeviceArch_t`: from `hasGlobalInt32Atomics` to `hasWarpShuffle`, `hasThreadFenceSystem` and `has3dGrid`.
 /// They match the headers' `__HIP_ARCH_HAS_*` macros.
 const ARCH_FEATURES: u32 = 0b0_1001_0111_1111_1111;
 
 fn name() -> String {
-    format!("wavetank {}", gpu().properties().target)
+    format!("{} (wavetank)", gpu().properties().card)
+}
+
+fn pci_bus(device: Device) -> i32 {
+    device.ordinal() + 1
+}
+
+fn pci_id(device: Device) -> String {
+    format!("0000:{:02x}:00.0", pci_bus(device))
 }
 
 fn c_text<const N: usize>(text: &str) -> [u8; N] {
@@ -23,17 +32,17 @@ fn c_text<const N: usize>(text: &str) -> [u8; N] {
 }
 
 fn properties(ordinal: i32) -> Result<DeviceProp> {
-    check_ordinal(ordinal)?;
-    let gpu = gpu().properties();
+    let (device, gpu) = (Device::find(ordinal)?, gpu().properties());
     let (workgroup, clock) = (gpu.max_workgroup_size as i32, (gpu.clock_rate / 1000) as i32);
     Ok(DeviceProp {
         name: c_text(&name()),
-        gcnArchName: c_text(&gpu.target),
-        uuid: c_text("wavetank00000000"),
+        gcnArchName: c_text(&gpu.target_id),
+        uuid: c_text(&format!("{:016x}", UUID + device.index())),
         major: gpu.version[0] as i32,
         minor: gpu.version[1] as i32,
         arch: ARCH_FEATURES,
-        pciBusID: 1,
+        pciBusID: pci_bus(device),
+        ECCEnabled: gpu.target_id.contains("sramecc+").into(),
 
         multiProcessorCount: gpu.compute_units as i32,
         warpSize: gpu.wave_size as i32,
@@ -41,7 +50,7 @@ fn properties(ordinal: i32) -> Result<DeviceProp> {
         maxThreadsDim: [workgroup; 3],
         maxGridSize: MAX_GRID.map(|size| size as i32),
         maxThreadsPerMultiProcessor: gpu.work_items_per_compute_unit as i32,
-        maxBlocksPerMultiProcessor: (gpu.work_items_per_compute_unit / gpu.wave_size) as i32,
+        maxBlocksPerMultiProcessor: (gpu.work_items_per_compute_unit / gpu.max_workgroup_size) as i32,
         regsPerBlock: gpu.registers_per_compute_unit as i32,
         regsPerMultiprocessor: gpu.registers_per_compute_unit as i32,
         clockRate: clock,
@@ -57,10 +66,10 @@ fn properties(ordinal: i32) -> Result<DeviceProp> {
         textureAlignment: 256,
         texturePitchAlignment: 256,
         surfaceAlignment: 256,
-        // Nothing models these, but programs divide by them.
-        memoryClockRate: clock,
-        memoryBusWidth: 256,
-        l2CacheSize: 4 << 20,
+        memoryClockRate: (gpu.memory_clock_rate / 1000) as i32,
+        memoryBusWidth: gpu.memory_bus_width as i32,
+        l2CacheSize: gpu.l2_size as i32,
+        // ROCm leaves it 0, but programs divide by it.
         singleToDoublePrecisionPerfRatio: 2,
 
         asyncEngineCount: 2,
@@ -69,6 +78,11 @@ fn properties(ordinal: i32) -> Result<DeviceProp> {
         concurrentKernels: 1,
         concurrentManagedAccess: 1,
         cooperativeLaunch: 1,
+        cooperativeMultiDeviceLaunch: 1,
+        cooperativeMultiDeviceUnmatchedFunc: 1,
+        cooperativeMultiDeviceUnmatchedGridDim: 1,
+        cooperativeMultiDeviceUnmatchedBlockDim: 1,
+        cooperativeMultiDeviceUnmatchedSharedMem: 1,
         deviceOverlap: 1,
         globalL1CacheSupported: 1,
         hostNativeAtomicSupported: 1,
@@ -93,12 +107,16 @@ fn old_properties(new: DeviceProp) -> DevicePropR0000 {
         clockRate memoryClockRate memoryBusWidth totalConstMem major minor multiProcessorCount l2CacheSize
         maxThreadsPerMultiProcessor clockInstructionRate arch concurrentKernels pciBusID canMapHostMemory gcnArchName
         maxSharedMemoryPerMultiProcessor cooperativeLaunch memPitch textureAlignment texturePitchAlignment isLargeBar
-        managedMemory concurrentManagedAccess
+        managedMemory concurrentManagedAccess ECCEnabled cooperativeMultiDeviceLaunch
+        cooperativeMultiDeviceUnmatchedFunc cooperativeMultiDeviceUnmatchedGridDim
+        cooperativeMultiDeviceUnmatchedBlockDim cooperativeMultiDeviceUnmatchedSharedMem
     }
 }
 
 fn attribute(attribute: u32, properties: &DeviceProp) -> Result<i32> {
     let size = |bytes: usize| bytes.try_into().unwrap_or(i32::MAX);
+    let unmatched = hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc
+        ..=hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem;
     Ok(match attribute {
         hipDeviceAttributeAsyncEngineCount => properties.asyncEngineCount,
         hipDeviceAttributeCanMapHostMemory => properties.canMapHostMemory,
@@ -107,6 +125,10 @@ fn attribute(attribute: u32, properties: &DeviceProp) -> Result<i32> {
         hipDeviceAttributeConcurrentKernels => properties.concurrentKernels,
         hipDeviceAttributeConcurrentManagedAccess => properties.concurrentManagedAccess,
         hipDeviceAttributeCooperativeLaunch => properties.cooperativeLaunch,
+        hipDeviceAttributeCooperativeMultiDeviceLaunch => properties.cooperativeMultiDeviceLaunch,
+        _ if unmatched.contains(&attribute) => properties.cooperativeMultiDeviceUnmatchedFunc,
+        hipDeviceAttributeEccEnabled => properties.ECCEnabled,
+        hipDeviceAttributeVirtualMemoryManagementSupported => 1,
         hipDeviceAttributeDeviceOverlap => properties.deviceOverlap,
         hipDeviceAttributeGlobalL1CacheSupported => properties.globalL1CacheSupported,
         hipDeviceAttributeHostNativeAtomicSupported => properties.hostNativeAtomicSupported,
@@ -151,7 +173,7 @@ fn attribute(attribute: u32, properties: &DeviceProp) -> Result<i32> {
         hipDeviceAttributeIsLargeBar => properties.isLargeBar,
         hipDeviceAttributeCanUseStreamWaitValue | hipDeviceAttributeFineGrainSupport => 1,
         hipDeviceAttributeWallClockRate => (gpu().properties().wall_clock_rate / 1000) as i32,
-        // Textures, peers and whatever else the device lacks, with room for what later headers add.
+        // Textures and whatever else the device lacks, with room for what later headers add.
         0..128 | hipDeviceAttributeAmdSpecificBegin..10_064 => 0,
         _ => return Err(error!(InvalidValue, "{attribute} is not a hipDeviceAttribute_t")),
     })
@@ -172,7 +194,7 @@ export!(
     }
 
     fn hipDeviceGetName(text: Out<u8>, capacity: i32, ordinal: i32) {
-        check_ordinal(ordinal).and_then(|()| text.set_text(capacity, &name()))
+        Device::find(ordinal).and_then(|_| text.set_text(capacity, &name()))
     }
 
     fn hipDeviceGetUuid(uuid: Out<[u8; 16]>, ordinal: i32) {
@@ -189,15 +211,15 @@ export!(
     }
 
     fn hipDeviceGetPCIBusId(text: Out<u8>, capacity: i32, ordinal: i32) {
-        check_ordinal(ordinal)?;
-        text.set_text(capacity, PCI_BUS_ID)?;
-        require!(capacity as usize > PCI_BUS_ID.len(), InvalidValue, "{capacity} bytes do not hold the id");
+        let id = pci_id(Device::find(ordinal)?);
+        text.set_text(capacity, &id)?;
+        require!(capacity as usize > id.len(), InvalidValue, "{capacity} bytes do not hold the id");
         Ok(())
     }
 
     fn hipDeviceGetByPCIBusId(ordinal: Out<i32>, id: In<c_char>) {
         let id = id.text()?;
-        require!(id == PCI_BUS_ID, InvalidValue, "no device is at {id}");
-        ordinal.set(0)
+        let device = Device::all().find(|&device| pci_id(device).eq_ignore_ascii_case(&id));
+        ordinal.set(device.ok_or_else(|| error!(InvalidValue, "no device is at {id}"))?.ordinal())
     }
 );

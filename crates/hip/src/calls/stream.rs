@@ -1,19 +1,22 @@
 //! Streams.
 
+use std::ops::RangeInclusive;
+
 use crate::abi::*;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::pointer::Out;
+use crate::pointer::{In, Out};
 use crate::runtime::command::{Command, ValueWait};
 use crate::runtime::event::EVENTS;
 use crate::runtime::scheduler::Job;
-use crate::runtime::stream::{STREAMS, Stream};
+use crate::runtime::stream::Stream;
 use crate::runtime::transfer::Fill;
 use crate::runtime::{capture, device};
 
 /// Priorities are kept and reported. They change nothing, as all streams run at once.
 const LEAST_PRIORITY: i32 = 1;
 const GREATEST_PRIORITY: i32 = -1;
+pub const PRIORITIES: RangeInclusive<i32> = GREATEST_PRIORITY..=LEAST_PRIORITY;
 
 /// `hipStreamCallback_t`.
 type Callback = extern "C" fn(stream: Handle, status: Status, data: usize);
@@ -29,6 +32,22 @@ export!(
 
     fn hipStreamCreateWithPriority(stream: Out<Handle>, flags: u32, priority: i32) {
         create(stream, flags, priority.clamp(GREATEST_PRIORITY, LEAST_PRIORITY))
+    }
+
+    /// The mask is kept and reported, and changes nothing.
+    fn hipExtStreamCreateWithCUMask(stream: Out<Handle>, words: u32, mask: In<u32>) {
+        require!(!stream.is_null(), InvalidHandle, "the pointer for the result is null");
+        require!(words > 0, InvalidValue, "the mask is empty");
+        stream.set(Stream::create(0, 0, mask.list(words as usize)?))
+    }
+
+    fn hipExtStreamGetCUMask(stream: Handle, words: u32, mask: Out<u32>) {
+        let units = device::gpu().properties().compute_units;
+        require!(words >= units.div_ceil(32), InvalidValue, "{words} words do not hold {units} compute units");
+        let all: Vec<_> = (0..units).step_by(32).map(|first| u32::MAX >> (first + 32).saturating_sub(units)).collect();
+        let own: Vec<_> = Stream::find(stream)?.mask().iter().zip(&all).map(|(own, all)| own & all).collect();
+        let chosen = if own.iter().any(|&word| word != 0) { own } else { all };
+        chosen.into_iter().enumerate().try_for_each(|(index, word)| mask.at(index).set(word))
     }
 
     fn hipDeviceGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>) {
@@ -54,8 +73,12 @@ export!(
     #[per_thread(hipStreamWaitEvent_spt)]
     fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: u32) {
         let event = EVENTS.get(event)?;
-        require!(flags == 0, InvalidValue, "the flags must be 0");
-        event.hold_up(Stream::find_or(stream, Status::InvalidHandle)?)
+        let stream = Stream::find_or(stream, Status::InvalidHandle)?;
+        if flags == hipEventExternal && capture::mark(stream)?.is_some() {
+            return stream.submit(Command::Wait(event)).map(drop);
+        }
+        require!(flags == 0, InvalidValue, "the flags must be 0 outside a capture");
+        event.hold_up(stream)
     }
 
     #[per_thread(hipStreamGetFlags_spt)]
@@ -73,7 +96,7 @@ export!(
     }
 
     fn hipStreamGetDevice(stream: Handle, ordinal: Out<i32>) {
-        Stream::find(stream).and_then(|_| ordinal.set(0))
+        ordinal.set(Stream::find(stream)?.device.ordinal())
     }
 
     #[per_thread(hipStreamAddCallback_spt)]
@@ -112,12 +135,12 @@ export!(
 /// Gives a device's ordinal rather than a status.
 #[unsafe(no_mangle)]
 extern "C" fn hipGetStreamDeviceId(stream: Handle) -> i32 {
-    Stream::find(stream).map_or(-1, |_| 0)
+    Stream::find(stream).map_or(-1, |stream| stream.device.ordinal())
 }
 
 fn create(stream: Out<Handle>, flags: u32, priority: i32) -> Result {
     require!(flags <= hipStreamNonBlocking, InvalidValue, "bad flags {flags:#x}");
-    stream.check()?.set(STREAMS.add((flags, priority)))
+    stream.check()?.set(Stream::create(flags, priority, Vec::new()))
 }
 
 fn wait_value(stream: Handle, wait: ValueWait) -> Result {

@@ -1,10 +1,11 @@
 //! Stream capture: while it lasts, a stream's commands become the nodes of a graph.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use super::command::Command;
+use super::device::Device;
 use super::graph::{Work, graphs};
 use super::scheduler::Order;
 use super::stream::Stream;
@@ -21,8 +22,8 @@ struct Capture {
     mode: u32,
     thread: libc::pthread_t,
     invalidated: bool,
-    /// Whether a blocking stream takes part, which makes the null stream unusable.
-    blocks_null: bool,
+    /// The devices of the blocking streams that take part, whose null streams are unusable.
+    blocked: BTreeSet<Device>,
     /// For each stream that takes part, the nodes that its next command will depend on.
     frontiers: BTreeMap<Handle, Vec<Handle>>,
     /// Nodes that the program took out of a frontier, and so need not join.
@@ -61,7 +62,7 @@ fn this_thread() -> libc::pthread_t {
 
 impl Capture {
     fn frontier(&mut self, stream: Stream) -> &mut Vec<Handle> {
-        self.blocks_null |= stream.order() == Order::Blocking;
+        self.blocked.extend((stream.order() == Order::Blocking).then_some(stream.device));
         self.frontiers.entry(stream.id).or_default()
     }
 
@@ -103,7 +104,7 @@ fn position(captures: &[Capture], stream: Stream) -> Option<usize> {
 
 /// The capture that a stream takes part in, if any, for a call that adds to the stream.
 fn active(captures: &mut [Capture], stream: Stream) -> Result<Option<&mut Capture>> {
-    if stream.order() == Order::Null && invalidate(captures, |capture| capture.blocks_null) {
+    if stream.order() == Order::Null && invalidate(captures, |capture| capture.blocked.contains(&stream.device)) {
         return Err(implicit());
     }
     position(captures, stream).map(|index| captures[index].check_valid().map(|()| &mut captures[index])).transpose()
@@ -131,7 +132,7 @@ pub fn begin(stream: Stream, mode: u32, target: Option<(Handle, Vec<Handle>)>) -
         mode,
         thread: this_thread(),
         invalidated: false,
-        blocks_null: false,
+        blocked: BTreeSet::new(),
         frontiers: BTreeMap::new(),
         released: Vec::new(),
     };
@@ -216,7 +217,7 @@ pub fn update_frontier(stream: Stream, nodes: &[Handle], replace: bool) -> Resul
 
 pub fn info(stream: Stream) -> Result<Info> {
     let mut captures = lock(&CAPTURES);
-    if stream.order() == Order::Null && captures.iter().any(|capture| capture.blocks_null) {
+    if stream.order() == Order::Null && captures.iter().any(|capture| capture.blocked.contains(&stream.device)) {
         return Err(implicit());
     }
     let Some(index) = position(&captures, stream) else { return Ok(Info::default()) };

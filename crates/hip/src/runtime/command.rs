@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
-use wavetank_api::Buffer;
-
 use super::event::Event;
+use super::graph_memory::GraphBlock;
 use super::launch::KernelCall;
+use super::memory::Block;
 use super::scheduler::{Job, Point};
 use super::stream::Stream;
 use super::transfer::{Fill, Transfer};
@@ -25,12 +25,10 @@ pub enum Command {
     Record(Arc<Event>),
     Wait(Arc<Event>),
     WaitValue(ValueWait),
-    /// Memory that a graph allocates. It exists from the capture on.
-    Allocate,
-    /// Memory that is freed when the last copy of this command is gone.
-    Free {
-        _held: Arc<Buffer>,
-    },
+    Allocate(Arc<GraphBlock>),
+    Free(Arc<GraphBlock>),
+    /// Memory from outside the graph, which is freed when the last copy of this command is gone.
+    Release(Arc<Block>),
     Empty,
 }
 
@@ -53,8 +51,18 @@ impl Command {
             }),
             Self::Record(event) => return event.enqueue_record(stream),
             Self::Wait(event) => return event.enqueue_wait(stream),
-            Self::Allocate | Self::Free { .. } | Self::Empty => Job::new(move || drop(self)),
+            Self::Allocate(block) => block.allocate(),
+            Self::Free(block) => Job::new(block.free()),
+            Self::Release(_) | Self::Empty => Job::new(move || drop(self)),
         })
+    }
+
+    /// The command as it is when it takes the place of `old` in a node, whose attributes stay.
+    pub fn replacing(self, old: &Self) -> Result<Self> {
+        match (self, old) {
+            (Self::Kernel(new), Self::Kernel(old)) => new.with_attributes(old.attributes).map(Self::Kernel),
+            (new, _) => Ok(new),
+        }
     }
 
     /// Its `hipGraphNodeType`.
@@ -66,8 +74,8 @@ impl Command {
             Self::Host(..) | Self::WaitValue(_) => hipGraphNodeTypeHost,
             Self::Record(_) => hipGraphNodeTypeEventRecord,
             Self::Wait(_) => hipGraphNodeTypeWaitEvent,
-            Self::Allocate => hipGraphNodeTypeMemAlloc,
-            Self::Free { .. } => hipGraphNodeTypeMemFree,
+            Self::Allocate(_) => hipGraphNodeTypeMemAlloc,
+            Self::Free(_) | Self::Release(_) => hipGraphNodeTypeMemFree,
             Self::Empty => hipGraphNodeTypeEmpty,
         }
     }

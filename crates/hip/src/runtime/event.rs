@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use super::capture::{self, Mark};
-use super::device;
+use super::device::{self, Device};
 use super::scheduler::{self, Job, Point};
 use super::stream::{self, Stream};
 use crate::abi::{Status, hipEventDisableTiming};
@@ -15,6 +15,7 @@ pub static EVENTS: Table<Arc<Event>> = Table::new("event", Status::InvalidHandle
 
 pub struct Event {
     pub handle: Handle,
+    pub device: Device,
     flags: u32,
     latest: Mutex<Record>,
 }
@@ -29,7 +30,8 @@ enum Record {
 impl Event {
     pub fn create(flags: u32) -> Handle {
         let handle = Handle::fresh();
-        EVENTS.all().insert(handle, Arc::new(Self { handle, flags, latest: Mutex::new(Record::Never) }));
+        let event = Self { handle, device: Device::current(), flags, latest: Mutex::new(Record::Never) };
+        EVENTS.all().insert(handle, Arc::new(event));
         handle
     }
 
@@ -37,7 +39,11 @@ impl Event {
         device::check_health()?;
         match capture::mark(stream)? {
             Some(mark) => *lock(&self.latest) = Record::Captured(mark),
-            None => drop(self.enqueue_record(stream)),
+            None => {
+                let (own, other) = (self.device, stream.device);
+                require!(own == other, InvalidHandle, "the event is on {own}, and the stream on {other}");
+                self.enqueue_record(stream);
+            }
         }
         Ok(())
     }

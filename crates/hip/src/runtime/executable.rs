@@ -1,8 +1,12 @@
 //! Instantiated graphs. One runs as a sequence of commands in the stream that it is launched in.
 
+use std::sync::Arc;
+
 use super::command::Command;
 use super::graph::{Graphs, Work};
+use super::scheduler::Job;
 use super::stream::Stream;
+use super::user_object::References;
 use crate::abi::*;
 use crate::error::Result;
 use crate::handle::{Handle, Table};
@@ -12,6 +16,7 @@ pub static EXECUTABLES: Table<Executable> = Table::new("executable graph", Statu
 pub struct Executable {
     steps: Vec<Step>,
     pub flags: u64,
+    objects: Arc<[References]>,
 }
 
 /// What a node of the graph became.
@@ -35,13 +40,24 @@ pub fn flatten(graphs: &Graphs, work: &Work) -> Result<Vec<Command>> {
     }
 }
 
+/// References to the user objects of a graph and of its children.
+fn objects(graphs: &Graphs, graph: Handle) -> Result<Vec<References>> {
+    let mut all = graphs.graph(graph)?.objects.clone();
+    for (_, node) in graphs.nodes(graph)? {
+        if let Work::Child(child) = node.work {
+            all.extend(objects(graphs, child)?);
+        }
+    }
+    Ok(all)
+}
+
 impl Executable {
     pub fn new(graphs: &Graphs, graph: Handle, flags: u64) -> Result<Self> {
         let steps = graphs.sorted(graph)?.into_iter().map(|(handle, node)| {
             let (node_type, in_degree) = (node.work.node_type(), node.dependencies.len());
             Ok(Step { node: handle, node_type, in_degree, commands: flatten(graphs, &node.work)?, enabled: true })
         });
-        Ok(Self { steps: steps.collect::<Result<_>>()?, flags })
+        Ok(Self { steps: steps.collect::<Result<_>>()?, flags, objects: objects(graphs, graph)?.into() })
     }
 
     pub fn step(&mut self, node: Handle) -> Result<&mut Step> {
@@ -64,16 +80,36 @@ impl Executable {
                 && before.parameters.kind != after.parameters.kind
             {
                 return Err((hipGraphExecUpdateErrorParametersChanged, new.node));
+            } else if let ([Command::Kernel(before)], [Command::Kernel(after)]) = (&old.commands[..], &new.commands[..])
+                && before.device != after.device
+            {
+                return Err((hipGraphExecUpdateErrorUnsupportedFunctionChange, new.node));
             }
         }
         self.steps.iter_mut().zip(other.steps).for_each(|(old, new)| old.commands = new.commands);
+        self.objects = other.objects;
         Ok(())
     }
 }
 
 pub fn launch(executable: Handle, stream: Stream) -> Result {
-    let commands: Vec<_> = EXECUTABLES.with(executable, |executable| {
-        Ok(executable.steps.iter().filter(|step| step.enabled).flat_map(|step| step.commands.clone()).collect())
+    let (commands, flags, objects) = EXECUTABLES.with(executable, |Executable { steps, flags, objects }| {
+        let commands: Vec<_> =
+            steps.iter().filter(|step| step.enabled).flat_map(|step| step.commands.clone()).collect();
+        Ok((commands, *flags, Arc::clone(objects)))
     })?;
-    commands.into_iter().try_for_each(|command| stream.submit(command).map(drop))
+    for command in &commands {
+        if let Command::Allocate(block) = command
+            && block.is_allocated()
+        {
+            let frees = flags & u64::from(hipGraphInstantiateFlagAutoFreeOnLaunch) != 0;
+            require!(frees, InvalidValue, "{} from the graph's last launch is not freed", block.buffer.allocation());
+            stream.submit(Command::Free(Arc::clone(block)))?;
+        }
+    }
+    commands.into_iter().try_for_each(|command| stream.submit(command).map(drop))?;
+    if !objects.is_empty() {
+        stream.enqueue(Job::callback(move || drop(objects)));
+    }
+    Ok(())
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use super::command::Command;
-use crate::abi::{Status, hipGraphNodeTypeGraph};
+use super::user_object::References;
+use crate::abi::*;
 use crate::error::Result;
 use crate::handle::{Handle, lock};
 
@@ -23,6 +24,10 @@ impl Work {
             Self::Child(_) => hipGraphNodeTypeGraph,
         }
     }
+
+    pub fn is_memory(&self) -> bool {
+        matches!(self, Self::Command(Command::Allocate(_) | Command::Free(_)))
+    }
 }
 
 #[derive(Clone)]
@@ -34,28 +39,36 @@ pub struct Node {
     pub original: Option<Handle>,
 }
 
+#[derive(Default)]
+pub struct Graph {
+    /// Oldest first.
+    nodes: Vec<Handle>,
+    pub objects: Vec<References>,
+    /// The executable that was last made of it.
+    pub instance: Handle,
+}
+
 /// Every graph of the process. A node's handle alone names it, so they share one table.
 pub struct Graphs {
-    /// Each graph's nodes, oldest first.
-    members: BTreeMap<Handle, Vec<Handle>>,
+    graphs: BTreeMap<Handle, Graph>,
     nodes: BTreeMap<Handle, Node>,
 }
 
 pub fn graphs() -> MutexGuard<'static, Graphs> {
-    static GRAPHS: Mutex<Graphs> = Mutex::new(Graphs { members: BTreeMap::new(), nodes: BTreeMap::new() });
+    static GRAPHS: Mutex<Graphs> = Mutex::new(Graphs { graphs: BTreeMap::new(), nodes: BTreeMap::new() });
     lock(&GRAPHS)
 }
 
 impl Graphs {
     pub fn create(&mut self) -> Handle {
         let graph = Handle::fresh();
-        self.members.insert(graph, Vec::new());
+        self.graphs.insert(graph, Graph::default());
         graph
     }
 
     pub fn destroy(&mut self, graph: Handle) -> Result {
         self.members(graph)?;
-        self.members.remove(&graph).into_iter().flatten().for_each(|node| self.discard(node));
+        self.graphs.remove(&graph).into_iter().flat_map(|graph| graph.nodes).for_each(|node| self.discard(node));
         Ok(())
     }
 
@@ -67,7 +80,19 @@ impl Graphs {
     }
 
     pub fn members(&self, graph: Handle) -> Result<&[Handle]> {
-        self.members.get(&graph).map(Vec::as_slice).ok_or_else(|| graph.is_no("graph", Status::InvalidValue))
+        self.graph(graph).map(|graph| &graph.nodes[..])
+    }
+
+    pub fn graph(&self, graph: Handle) -> Result<&Graph> {
+        self.graphs.get(&graph).ok_or_else(|| graph.is_no("graph", Status::InvalidValue))
+    }
+
+    pub fn graph_mut(&mut self, graph: Handle) -> Result<&mut Graph> {
+        self.graphs.get_mut(&graph).ok_or_else(|| graph.is_no("graph", Status::InvalidValue))
+    }
+
+    pub fn has_memory_nodes(&self, graph: Handle) -> Result<bool> {
+        Ok(self.nodes(graph)?.any(|(_, node)| node.work.is_memory()))
     }
 
     pub fn nodes(&self, graph: Handle) -> Result<impl Iterator<Item = (Handle, &Node)>> {
@@ -98,14 +123,15 @@ impl Graphs {
         };
         let handle = Handle::fresh();
         self.nodes.insert(handle, Node { graph, work, dependencies, original: None });
-        self.members.entry(graph).or_default().push(handle);
+        self.graph_mut(graph)?.nodes.push(handle);
         Ok(handle)
     }
 
     pub fn remove(&mut self, node: Handle) -> Result {
         let graph = self.node(node)?.graph;
+        require!(!self.node(node)?.work.is_memory(), NotSupported, "a memory node cannot be destroyed");
         self.discard(node);
-        let members = self.members.entry(graph).or_default();
+        let members = &mut self.graphs.entry(graph).or_default().nodes;
         members.retain(|&member| member != node);
         for member in members {
             self.nodes.entry(*member).and_modify(|member| member.dependencies.retain(|&other| other != node));
@@ -116,6 +142,7 @@ impl Graphs {
     pub fn duplicate(&mut self, graph: Handle) -> Result<Handle> {
         let originals: Vec<_> = self.nodes(graph)?.map(|(handle, node)| (handle, node.clone())).collect();
         let clone = self.create();
+        self.graph_mut(clone)?.objects = self.graph(graph)?.objects.clone();
         let mut clones = BTreeMap::new();
         for (handle, node) in &originals {
             clones.insert(*handle, self.add(clone, node.work.clone(), Vec::new())?);

@@ -1,12 +1,12 @@
 //! Turns the arguments of HIP's many launch calls into one checked launch.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use wavetank_api::settings::LogLevel;
 use wavetank_api::{Kernel, Launch, Shape};
 
-use super::{device, module, monitor};
+use super::device::Device;
+use super::{module, monitor, peer};
 use crate::abi::*;
 use crate::console;
 use crate::error::Result;
@@ -28,6 +28,14 @@ pub struct Arguments {
 impl Arguments {
     pub fn each(each: In<In<u8>>) -> Self {
         Self { each, extra: In::to_program(0) }
+    }
+
+    /// Lends `action` arguments that are laid out already.
+    pub fn with_packed<R>(bytes: &[u8], action: impl FnOnce(Self) -> R) -> R {
+        let size = bytes.len();
+        let extra =
+            [LAUNCH_PARAM_BUFFER_POINTER, bytes.as_ptr() as usize, LAUNCH_PARAM_BUFFER_SIZE, &raw const size as usize];
+        action(Self { each: In::to_program(0), extra: In::to_program(extra.as_ptr() as usize) })
     }
 
     fn pack(self, kernel: &Kernel) -> Result<Vec<u8>> {
@@ -76,8 +84,18 @@ pub fn shape(grid: impl Into<[u32; 3]>, block: impl Into<[u32; 3]>, lds: usize) 
     Shape::new(grid.into(), block.into()).with_dynamic_lds(lds)
 }
 
+/// What a graph keeps about a kernel node, beside its parameters.
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    pub window: AccessPolicyWindow,
+    pub cooperative: i32,
+    pub priority: i32,
+}
+
 pub struct KernelCall {
     pub launch: Launch,
+    pub device: Device,
+    pub attributes: Attributes,
     /// What the program named the kernel by: a host function or a `hipFunction_t`.
     function: Handle,
     /// The address of each argument, for a program that asks a graph for them.
@@ -85,17 +103,30 @@ pub struct KernelCall {
 }
 
 impl KernelCall {
-    pub fn new(function: Handle, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
-        let kernel = &module::function(function)?.kernel;
-        let shape = shape.with_stack(device::STACK_SIZE.load(Ordering::Relaxed));
-        let launch = kernel.prepare(shape, arguments.pack(kernel)?)?;
-        Ok(Arc::new(Self { launch, function, addresses: OnceLock::new() }))
+    pub fn new(function: Handle, device: Device, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
+        let kernel = &module::function_on(device, function)?.kernel;
+        let stack = device.state().stack_size;
+        let launch = kernel.prepare(shape.with_stack(stack), arguments.pack(kernel)?)?;
+        peer::warn_of_unreachable(&launch, device);
+        let attributes = Attributes { cooperative: shape.cooperative.into(), ..Attributes::default() };
+        Ok(Arc::new(Self { launch, device, attributes, function, addresses: OnceLock::new() }))
+    }
+
+    pub fn with_launch(&self, launch: Launch) -> Self {
+        Self { launch, addresses: OnceLock::new(), ..*self }
+    }
+
+    pub fn with_attributes(&self, attributes: Attributes) -> Result<Arc<Self>> {
+        let mut shape = *self.launch.shape();
+        shape.cooperative = attributes.cooperative != 0;
+        let launch = self.launch.kernel().prepare(shape, self.launch.arguments().to_vec())?;
+        Ok(Arc::new(Self { attributes, ..self.with_launch(launch) }))
     }
 
     pub fn from_parameters(parameters: KernelNodeParams) -> Result<Arc<Self>> {
         let KernelNodeParams { blockDim, extra, func, gridDim, kernelParams, sharedMemBytes } = parameters;
         let shape = shape(gridDim, blockDim, sharedMemBytes as usize);
-        Self::new(Handle(func), shape, Arguments { each: kernelParams, extra })
+        Self::new(Handle(func), Device::current(), shape, Arguments { each: kernelParams, extra })
             .map_err(|error| error.recode(Status::InvalidConfiguration, Status::InvalidValue))
     }
 

@@ -1,11 +1,14 @@
 //! The program's allocations, and what a pointer points into.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use wavetank_api::settings::MAX_DEVICES;
 use wavetank_api::{Allocation, Buffer, MemoryKind};
 
-use super::device::{self, gpu};
+use super::device::{self, Charge, Device, gpu};
+use super::pool::Loan;
+use super::{graph_memory, virtual_memory};
 use crate::abi::{hipHostRegisterReadOnly, hipInvalidDeviceId};
 use crate::error::{Error, Result};
 use crate::handle::{Handle, lock};
@@ -15,6 +18,7 @@ use crate::pointer;
 #[derive(Clone, Copy, Default)]
 pub struct Notes {
     pub id: Handle,
+    pub device: Device,
     /// The flags that it was made with.
     pub flags: u32,
     pub sync_memops: bool,
@@ -27,7 +31,8 @@ pub struct Advice {
     pub read_mostly: bool,
     pub coarse_grain: bool,
     pub preferred_location: i32,
-    pub accessed_by: i32,
+    /// For each device, and then the host.
+    pub accessed_by: [bool; MAX_DEVICES + 1],
     pub last_prefetch: i32,
 }
 
@@ -38,19 +43,49 @@ impl Default for Advice {
             read_mostly: false,
             coarse_grain: false,
             preferred_location: none,
-            accessed_by: none,
+            accessed_by: [false; _],
             last_prefetch: none,
         }
     }
 }
 
-/// What the program has allocated or registered, by address.
-static OWNED: Mutex<BTreeMap<usize, (Buffer, Notes)>> = Mutex::new(BTreeMap::new());
+/// Memory, and its share of a device.
+pub struct Block {
+    pub buffer: Buffer,
+    _charge: Option<Charge>,
+}
 
-/// Allocates memory for the program. No bytes make a null pointer.
+impl Block {
+    pub fn new(size: usize, kind: MemoryKind, device: Device) -> Result<Self> {
+        device::check_health()?;
+        let charge = (kind != MemoryKind::Host).then(|| device.charge(size)).transpose()?;
+        require!(charge.is_some() || size <= host_memory(), OutOfMemory, "the host cannot pin {size} bytes");
+        Ok(Self { buffer: gpu().allocate(size, kind)?, _charge: charge })
+    }
+}
+
+fn host_memory() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// An allocation of the program's. It is freed when this, and all queued work on its block, is gone.
+pub struct Owned {
+    pub block: Arc<Block>,
+    pub notes: Notes,
+    pub loan: Option<Loan>,
+}
+
+/// What the program has allocated or registered, by address. Kernels may not have it yet, if it is in stream order.
+static OWNED: Mutex<BTreeMap<usize, Owned>> = Mutex::new(BTreeMap::new());
+
+/// Allocates memory for the program, on its current device. No bytes make a null pointer.
 pub fn allocate(size: usize, kind: MemoryKind, flags: u32) -> Result<usize> {
-    device::check_health()?;
-    Ok(if size == 0 { 0 } else { adopt(gpu().allocate(size, kind)?, flags) })
+    if size == 0 {
+        return device::check_health().map(|()| 0);
+    }
+    let device = Device::current();
+    Ok(adopt(Arc::new(Block::new(size, kind, device)?), device, flags, None))
 }
 
 /// Lets kernels use a range of the host's memory.
@@ -66,41 +101,64 @@ pub fn register(address: usize, size: usize, flags: u32) -> Result {
     // SAFETY: the range is mapped, and HIP's contract has the program keep it so until it unregisters it.
     let buffer =
         unsafe { if writable { gpu().register(address, size) } else { gpu().register_read_only(address, size) } };
-    adopt(buffer?, flags);
+    adopt(Arc::new(Block { buffer: buffer?, _charge: None }), Device::current(), flags, None);
     Ok(())
 }
 
-fn adopt(buffer: Buffer, flags: u32) -> usize {
-    let address = buffer.address();
-    lock(&OWNED).insert(address, (buffer, Notes { id: Handle::fresh(), flags, ..Notes::default() }));
+pub fn adopt(block: Arc<Block>, device: Device, flags: u32, loan: Option<Loan>) -> usize {
+    let (address, notes) = (block.buffer.address(), Notes { id: Handle::fresh(), device, flags, ..Notes::default() });
+    lock(&OWNED).insert(address, Owned { block, notes, loan });
     address
 }
 
-/// Takes away the program's allocation that starts at `address`. Dropping the buffer frees it.
-pub fn take(address: usize, kinds: &[MemoryKind]) -> Result<Buffer> {
+/// Takes away the program's allocation that starts at `address`.
+pub fn take(address: usize, kinds: &[MemoryKind]) -> Result<Owned> {
     let allocation = expect("the pointer", address, 0)?;
     require!(allocation.address == address, InvalidValue, "{address:#x} is not the start of {allocation}");
-    let buffer = kinds.contains(&allocation.kind).then(|| lock(&OWNED).remove(&address)).flatten();
-    buffer.map(|(buffer, _)| buffer).ok_or_else(|| error!(InvalidValue, "this call cannot release {allocation}"))
+    let owned = kinds.contains(&allocation.kind).then(|| lock(&OWNED).remove(&address)).flatten();
+    owned.ok_or_else(|| error!(InvalidValue, "this call cannot release {allocation}"))
 }
 
-pub fn free_all() {
-    lock(&OWNED).clear();
+pub fn free_all(device: Device) {
+    let freed: Vec<_> = lock(&OWNED).extract_if(.., |_, owned| owned.notes.device == device).collect();
+    drop(freed);
 }
 
-/// Reads or changes the notes on an allocation. Those of a module's variables are blank and are not kept.
+/// Reads or changes the notes on an allocation. Unless the program allocated it, they are not kept.
 pub fn with_notes<R>(allocation: &Allocation, action: impl FnOnce(&mut Notes) -> R) -> R {
-    match lock(&OWNED).get_mut(&allocation.address) {
-        Some((_, notes)) => action(notes),
-        None => action(&mut Notes::default()),
+    if let Some(owned) = lock(&OWNED).get_mut(&allocation.address) {
+        return action(&mut owned.notes);
     }
+    let device = graph_memory::find(allocation.address).map(|block| block.device);
+    let device = device.or_else(|| virtual_memory::device_at(allocation.address)).unwrap_or_default();
+    action(&mut Notes { device, ..Notes::default() })
+}
+
+/// The pool that an allocation came from.
+pub fn pool_of(allocation: &Allocation) -> Option<Handle> {
+    Some(lock(&OWNED).get(&allocation.address)?.loan.as_ref()?.pool)
+}
+
+/// The allocation that holds the byte at `address`, or will when a stream or a graph gets that far.
+fn find(address: usize) -> Option<Allocation> {
+    let promised = || {
+        let allocation = lock(&OWNED).range(..=address).next_back()?.1.block.buffer.allocation();
+        (address - allocation.address < allocation.size).then_some(allocation)
+    };
+    gpu().allocation(address).or_else(promised).or_else(|| Some(graph_memory::find(address)?.buffer.allocation()))
+}
+
+/// Fails unless kernels could use these bytes now.
+pub fn check_alive(role: &str, address: usize, size: usize) -> Result {
+    let holds = |allocation: Allocation| size <= allocation.address + allocation.size - address;
+    if gpu().allocation(address).is_some_and(holds) { Ok(()) } else { Err(foreign(role, address)) }
 }
 
 /// The allocation that holds `size` bytes at `address`, or `None` if they start in the host's ordinary memory.
 /// `role` names the pointer in errors.
 pub fn locate(role: &str, address: usize, size: usize) -> Result<Option<Allocation>> {
     require!(address != 0, InvalidValue, "{role} is null");
-    let Some(allocation) = gpu().allocation(address) else { return Ok(None) };
+    let Some(allocation) = find(address) else { return Ok(None) };
     let room = allocation.address + allocation.size - address;
     require!(
         size <= room,

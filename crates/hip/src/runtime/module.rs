@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use wavetank_api::settings::LogLevel;
 use wavetank_api::{Gpu, Kernel, Module, Variable};
 
-use super::device::{self, gpu};
+use super::device::{self, Device, gpu};
 use super::{image, monitor};
 use crate::abi::Status;
 use crate::console;
@@ -42,21 +43,32 @@ pub struct Preferences {
     pub carveout: i32,
 }
 
+/// A slot for each device.
+type PerDevice<T> = Vec<OnceLock<T>>;
+
+fn per_device<T>() -> PerDevice<T> {
+    Device::all().map(|_| OnceLock::new()).collect()
+}
+
 struct FatBinary {
     /// The address of the compiler's wrapper, which points to the bundle.
     wrapper: usize,
-    loaded: OnceLock<Result<Loaded>>,
+    /// Each device has its own copy of the variables, and so of the code.
+    loaded: PerDevice<Result<Loaded>>,
+    has_managed: AtomicBool,
 }
 
 struct Symbol {
     binary: Arc<FatBinary>,
     name: String,
-    function: OnceLock<Arc<Function>>,
+    function: PerDevice<Arc<Function>>,
 }
 
 impl Loaded {
-    fn new(image: &[u8]) -> Result<Self> {
+    /// Its managed variables are those of `owner`, if there is one.
+    fn new(image: &[u8], owner: Option<&Self>) -> Result<Self> {
         let module = gpu().load(image)?;
+        owner.map(|owner| module.share_managed(&owner.module)).transpose()?;
         if console::shows(LogLevel::Info) {
             console::say(format_args!("loaded a code object with {} kernels", module.kernels().count()));
         }
@@ -88,7 +100,7 @@ impl Loaded {
 }
 
 pub fn load(image: &[u8]) -> Result<Handle> {
-    Ok(MODULES.add(Arc::new(Loaded::new(image)?)))
+    Ok(MODULES.add(Arc::new(Loaded::new(image, None)?)))
 }
 
 pub fn find(module: Handle) -> Result<Arc<Loaded>> {
@@ -103,27 +115,31 @@ pub fn unload(module: Handle) -> Result {
 }
 
 impl FatBinary {
-    fn loaded(&self) -> Result<&Loaded> {
-        let load = || image::with_fat_binary(self.wrapper, Loaded::new);
-        self.loaded.get_or_init(load).as_ref().map_err(Clone::clone)
+    fn loaded(&self, device: Device) -> Result<&Loaded> {
+        let load = || {
+            let shares = device != Device::FIRST && self.has_managed.load(Relaxed);
+            let owner = shares.then(|| self.loaded(Device::FIRST)).transpose()?;
+            image::with_fat_binary(self.wrapper, |image| Loaded::new(image, owner))
+        };
+        self.loaded[device.index()].get_or_init(load).as_ref().map_err(Clone::clone)
     }
 }
 
 pub fn register_fat_binary(wrapper: usize) -> Handle {
-    FAT_BINARIES.add(Arc::new(FatBinary { wrapper, loaded: OnceLock::new() }))
+    FAT_BINARIES.add(Arc::new(FatBinary { wrapper, loaded: per_device(), has_managed: AtomicBool::new(false) }))
 }
 
 pub fn unregister_fat_binary(handle: Handle) -> Result {
     let binary = FAT_BINARIES.remove(handle)?;
-    let loaded = binary.loaded.get().and_then(|loaded| loaded.as_ref().ok());
-    let result = loaded.filter(|_| device::finish_before_unloading()).map_or(Ok(()), Loaded::retire);
+    let loaded = binary.loaded.iter().filter_map(|loaded| loaded.get()?.as_ref().ok());
+    let result = loaded.filter(|_| device::finish_before_unloading()).try_for_each(Loaded::retire);
     lock(&SYMBOLS).retain(|_, symbol| !Arc::ptr_eq(&symbol.binary, &binary));
     result
 }
 
 /// Notes that the host's `address` stands for a kernel or a variable of a fat binary.
 pub fn register_symbol(binary: Handle, address: usize, name: String) -> Result {
-    let symbol = Symbol { binary: FAT_BINARIES.get(binary)?, name, function: OnceLock::new() };
+    let symbol = Symbol { binary: FAT_BINARIES.get(binary)?, name, function: per_device() };
     // The linker merges the host's side of a template, so several binaries may name one address.
     lock(&SYMBOLS).entry(address).or_insert_with(|| Arc::new(symbol));
     Ok(())
@@ -132,7 +148,8 @@ pub fn register_symbol(binary: Handle, address: usize, name: String) -> Result {
 /// Gives the address of a managed variable, which the host and the device share.
 pub fn register_managed(handle: Handle, name: String) -> Result<usize> {
     let binary = FAT_BINARIES.get(handle)?;
-    let module = &binary.loaded()?.module;
+    binary.has_managed.store(true, Relaxed);
+    let module = &binary.loaded(Device::FIRST)?.module;
     let address = module.variable(&name)?.address;
     // The host's destructors may use the variable after its fat binary is unregistered.
     std::mem::forget(module.clone());
@@ -148,20 +165,30 @@ pub fn program_target() -> Option<String> {
 
 /// The function that a host function's address, or a `hipFunction_t`, stands for.
 pub fn function(handle: Handle) -> Result<Arc<Function>> {
+    function_on(Device::current(), handle)
+}
+
+pub fn function_on(device: Device, handle: Handle) -> Result<Arc<Function>> {
     let Some(symbol) = lock(&SYMBOLS).get(&handle.0).cloned() else {
         return FUNCTIONS.get(handle).map_err(|_| error!(InvalidDeviceFunction, "{handle} is not a kernel"));
     };
-    if let Some(function) = symbol.function.get() {
+    let known = &symbol.function[device.index()];
+    if let Some(function) = known.get() {
         return Ok(Arc::clone(function));
     }
-    let function = symbol.binary.loaded()?.function(&symbol.name);
+    let function = symbol.binary.loaded(device)?.function(&symbol.name);
     let function = function.map_err(|error| error.recode(Status::NotFound, Status::InvalidDeviceFunction))?;
-    Ok(Arc::clone(symbol.function.get_or_init(|| function)))
+    Ok(Arc::clone(known.get_or_init(|| function)))
 }
 
-/// The device's variable that the host's `address` stands for.
+/// The current device's variable that the host's `address` stands for.
 pub fn variable(address: usize) -> Result<Variable> {
     let symbol = lock(&SYMBOLS).get(&address).cloned();
     let symbol = symbol.ok_or_else(|| error!(InvalidSymbol, "{address:#x} is not a device variable"))?;
-    symbol.binary.loaded()?.module.variable(&symbol.name).map_err(|error| error!(InvalidSymbol, "{error}"))
+    let on = |device| {
+        symbol.binary.loaded(device)?.module.variable(&symbol.name).map_err(|error| error!(InvalidSymbol, "{error}"))
+    };
+    // A managed variable stands for itself.
+    let managed = symbol.binary.has_managed.load(Relaxed).then(|| on(Device::FIRST)).transpose()?;
+    managed.filter(|variable| variable.address == address).map_or_else(|| on(Device::current()), Ok)
 }

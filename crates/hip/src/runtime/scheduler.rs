@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::stream::Stream;
 use crate::handle::{Handle, lock};
 use crate::{console, entry};
 
@@ -27,7 +28,7 @@ pub struct Point {
     ticket: u64,
 }
 
-/// How a stream is ordered against the null stream.
+/// How a stream is ordered against its device's null stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     /// The null stream: its jobs wait for all earlier jobs of blocking streams.
@@ -37,10 +38,9 @@ pub enum Order {
     NonBlocking,
 }
 
-impl Order {
-    fn waits_for(self, other: Self) -> bool {
-        matches!((self, other), (Self::Null, Self::Blocking) | (Self::Blocking, Self::Null))
-    }
+fn waits_for(stream: Stream, other: Stream) -> bool {
+    let orders = (stream.order(), other.order());
+    stream.device == other.device && matches!(orders, (Order::Null, Order::Blocking) | (Order::Blocking, Order::Null))
 }
 
 pub struct Job {
@@ -67,7 +67,7 @@ impl Job {
 
 /// A stream that has unfinished jobs.
 struct Queue {
-    order: Order,
+    stream: Stream,
     /// The last job's place.
     end: Point,
     /// The ticket of the job that is running.
@@ -204,19 +204,19 @@ fn work() {
 }
 
 /// Adds a job to the end of a stream.
-pub fn submit(stream: Handle, order: Order, mut job: Job) -> Point {
+pub fn submit(stream: Stream, mut job: Job) -> Point {
     let mut state = lock(&STATE);
     state.tickets += 1;
-    let end = Point { stream, ticket: state.tickets };
-    job.after.extend(state.queues.iter().filter(|queue| order.waits_for(queue.order)).map(|queue| queue.end));
-    let index = state.position(stream).unwrap_or_else(|| {
-        state.queues.push(Queue { order, end, running: None, jobs: VecDeque::new() });
+    let end = Point { stream: stream.id, ticket: state.tickets };
+    job.after.extend(state.queues.iter().filter(|queue| waits_for(stream, queue.stream)).map(|queue| queue.end));
+    let index = state.position(stream.id).unwrap_or_else(|| {
+        state.queues.push(Queue { stream, end, running: None, jobs: VecDeque::new() });
         state.queues.len() - 1
     });
     let queue = &mut state.queues[index];
     queue.end = end;
     queue.jobs.push_back((end.ticket, job));
-    let backlog = (queue.jobs.len() > MAX_QUEUED).then(|| Point { stream, ticket: queue.jobs[MAX_QUEUED / 2].0 });
+    let backlog = (queue.jobs.len() > MAX_QUEUED).then(|| Point { ticket: queue.jobs[MAX_QUEUED / 2].0, ..end });
     state.keep_watch();
     drop(state);
     if let Some(point) = backlog {
@@ -226,9 +226,9 @@ pub fn submit(stream: Handle, order: Order, mut job: Job) -> Point {
 }
 
 /// The ends of the streams that are busy and that `select` picks.
-pub fn ends(select: impl Fn(Handle, Order) -> bool) -> Vec<Point> {
+pub fn ends(select: impl Fn(Stream) -> bool) -> Vec<Point> {
     let state = lock(&STATE);
-    state.queues.iter().filter(|queue| select(queue.end.stream, queue.order)).map(|queue| queue.end).collect()
+    state.queues.iter().filter(|queue| select(queue.stream)).map(|queue| queue.end).collect()
 }
 
 pub fn has_reached(point: Point) -> bool {
@@ -261,13 +261,22 @@ mod tests {
     use std::sync::mpsc::channel;
 
     use super::*;
+    use crate::abi::hipStreamNonBlocking;
+
+    fn blocking() -> Stream {
+        Stream { id: Handle::fresh(), ..Stream::default() }
+    }
+
+    fn non_blocking() -> Stream {
+        Stream { flags: hipStreamNonBlocking, ..blocking() }
+    }
 
     #[test]
     fn jobs_run_in_order_though_nobody_waits() {
-        let (stream, (sender, receiver)) = (Handle::fresh(), channel());
+        let (stream, (sender, receiver)) = (non_blocking(), channel());
         for number in 0..2 * MAX_QUEUED {
             let sender = sender.clone();
-            submit(stream, Order::NonBlocking, Job::new(move || sender.send(number).unwrap()));
+            submit(stream, Job::new(move || sender.send(number).unwrap()));
         }
         drop(sender);
         assert!(receiver.iter().eq(0..2 * MAX_QUEUED));
@@ -276,9 +285,9 @@ mod tests {
     #[test]
     fn a_job_may_wait_for_a_later_job_of_another_stream() {
         let (sender, receiver) = channel();
-        let first = submit(Handle::fresh(), Order::NonBlocking, Job::new(move || receiver.recv().unwrap()));
+        let first = submit(non_blocking(), Job::new(move || receiver.recv().unwrap()));
         assert!(!has_reached(first));
-        submit(Handle::fresh(), Order::NonBlocking, Job::new(move || sender.send(()).unwrap()));
+        submit(non_blocking(), Job::new(move || sender.send(()).unwrap()));
         wait(first);
         assert!(has_reached(first));
     }
@@ -291,12 +300,12 @@ mod tests {
             Job::new(move || lock(&log).push(name))
         };
         let (gate, held) = channel();
-        let before = Handle::fresh();
-        submit(before, Order::Blocking, Job::new(move || held.recv().unwrap()));
-        submit(before, Order::Blocking, note("before"));
-        submit(Handle::NULL, Order::Null, note("null"));
-        let last = submit(Handle::fresh(), Order::Blocking, note("after"));
-        wait(submit(Handle::fresh(), Order::NonBlocking, note("free")));
+        let before = blocking();
+        submit(before, Job::new(move || held.recv().unwrap()));
+        submit(before, note("before"));
+        submit(Stream::default(), note("null"));
+        let last = submit(blocking(), note("after"));
+        wait(submit(non_blocking(), note("free")));
         gate.send(()).unwrap();
         wait(last);
         assert_eq!(*lock(&log), ["free", "before", "null", "after"]);

@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 
+use wavetank_api::settings::MAX_DEVICES;
+
 use super::command::Command;
+use super::device::Device;
 use super::scheduler::{self, Job, Order, Point};
-use super::{capture, device};
+use super::{capture, device, pool};
 use crate::abi::{Status, hipStreamNonBlocking};
 use crate::error::{Error, Result};
 use crate::handle::{Handle, Table};
@@ -12,11 +15,11 @@ use crate::handle::{Handle, Table};
 const LEGACY: Handle = Handle(1);
 const PER_THREAD: Handle = Handle(2);
 
-/// The flags and priority of each stream that the program created.
-pub static STREAMS: Table<(u32, i32)> = Table::new("stream", Status::ContextIsDestroyed);
+/// Each stream that the program created, with its mask of compute units if it has one.
+static STREAMS: Table<(Stream, Vec<u32>)> = Table::new("stream", Status::ContextIsDestroyed);
 
 thread_local! {
-    static THREAD_STREAM: Handle = Handle::fresh();
+    static THREAD_STREAMS: [Handle; MAX_DEVICES] = std::array::from_fn(|_| Handle::fresh());
     /// What a null handle stands for in the call that is under way.
     static DEFAULT: Cell<Handle> = const { Cell::new(LEGACY) };
 }
@@ -29,22 +32,35 @@ pub fn with_per_thread_default(call: impl FnOnce() -> Status) -> Status {
     status
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Stream {
-    /// Tells it from all other streams, unlike the special handles.
+    /// Tells it from all other streams, unlike the special handles. A null stream has its device's ordinal.
     pub id: Handle,
+    pub device: Device,
     pub flags: u32,
     pub priority: i32,
 }
 
 impl Stream {
+    /// Makes a stream on the current device.
+    pub fn create(flags: u32, priority: i32, mask: Vec<u32>) -> Handle {
+        let id = Handle::fresh();
+        STREAMS.all().insert(id, (Self { id, device: Device::current(), flags, priority }, mask));
+        id
+    }
+
     pub fn find(handle: Handle) -> Result<Self> {
-        let (id, (flags, priority)) = match if handle == Handle::NULL { DEFAULT.get() } else { handle } {
-            LEGACY => (Handle::NULL, (0, 0)),
-            PER_THREAD => (THREAD_STREAM.with(|id| *id), (0, 0)),
-            _ => (handle, STREAMS.get(handle)?),
+        let device = Device::current();
+        let id = match if handle == Handle::NULL { DEFAULT.get() } else { handle } {
+            LEGACY => Handle(device.index()),
+            PER_THREAD => THREAD_STREAMS.with(|ids| ids[device.index()]),
+            _ => return STREAMS.with(handle, |(stream, _)| Ok(*stream)),
         };
-        Ok(Self { id, flags, priority })
+        Ok(Self { id, device, ..Self::default() })
+    }
+
+    pub fn mask(self) -> Vec<u32> {
+        STREAMS.all().get(&self.id).map(|(_, mask)| mask.clone()).unwrap_or_default()
     }
 
     /// For the calls that have their own code for a stream that does not exist.
@@ -62,8 +78,8 @@ impl Stream {
     }
 
     pub fn order(self) -> Order {
-        match (self.id, self.flags & hipStreamNonBlocking) {
-            (Handle::NULL, _) => Order::Null,
+        match (self.id.0, self.flags & hipStreamNonBlocking) {
+            (..MAX_DEVICES, _) => Order::Null,
             (_, 0) => Order::Blocking,
             _ => Order::NonBlocking,
         }
@@ -77,12 +93,13 @@ impl Stream {
 
     /// Queues a job, whether or not the stream is being captured.
     pub fn enqueue(self, job: Job) -> Point {
-        scheduler::submit(self.id, self.order(), job)
+        scheduler::submit(self, job)
     }
 
     /// What must be done before the stream counts as idle.
     fn backlog(self) -> Vec<Point> {
-        scheduler::ends(|id, order| id == self.id || (self.order() == Order::Null && order == Order::Blocking))
+        let is_blocking = |other: Self| other.device == self.device && other.order() == Order::Blocking;
+        scheduler::ends(|other| other.id == self.id || (self.order() == Order::Null && is_blocking(other)))
     }
 
     /// A graph would not repeat a wait, so captures of other streams may forbid it too.
@@ -100,8 +117,13 @@ impl Stream {
     pub fn synchronize(self) -> Result {
         self.forbid_capture()?;
         self.backlog().into_iter().for_each(scheduler::wait);
+        pool::release_spare();
         device::check_health()
     }
+}
+
+pub fn destroy_all(device: Device) {
+    STREAMS.all().retain(|_, (stream, _)| stream.device != device);
 }
 
 /// Waits for a point, and tells whether the work before it went well.

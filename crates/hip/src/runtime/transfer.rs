@@ -7,7 +7,7 @@ use wavetank_api::MemoryKind;
 use super::command::Command;
 use super::device::gpu;
 use super::stream::{self, Stream};
-use super::{capture, memory};
+use super::{capture, memory, virtual_memory};
 use crate::abi::*;
 use crate::error::Result;
 use crate::pointer;
@@ -108,7 +108,7 @@ impl Side {
 
     /// Fails if the memory was freed after the copy was described.
     fn check_alive(self) -> Result {
-        self.kind.map_or(Ok(()), |_| memory::expect(self.role, self.rows.start, self.rows.span).map(drop))
+        self.kind.map_or(Ok(()), |_| memory::check_alive(self.role, self.rows.start, self.rows.span))
     }
 }
 
@@ -125,6 +125,8 @@ fn check_writable(Rows { start, span, .. }: Rows, kind: Option<MemoryKind>) -> R
 
 pub struct Transfer {
     pub parameters: Memcpy3D,
+    /// How the program described it, if in the driver's style.
+    pub driver: Option<Box<DriverMemcpy3D>>,
     to: Side,
     from: Side,
     /// What the source held, if the program may have changed it since.
@@ -145,7 +147,7 @@ impl Transfer {
             let side = if kind == hipMemcpyDeviceToHost { from } else { to };
             return Err(memory::foreign(side.role, side.rows.start));
         }
-        Ok(Self { parameters, to, from, staged: None })
+        Ok(Self { parameters, driver: None, to, from, staged: None })
     }
 
     /// Queues the copy. It waits where HIP does: for pageable memory, and unless both sides are on the device.
@@ -185,6 +187,8 @@ pub struct Fill {
     element_size: usize,
     value: u64,
     kind: MemoryKind,
+    /// Whether its pages read as zero once they are given back. Those of virtual memory do not.
+    is_private: bool,
 }
 
 impl Fill {
@@ -193,7 +197,8 @@ impl Fill {
             .map_err(|error| error.recode(Status::InvalidPitchValue, Status::InvalidValue))?;
         let kind = memory::expect("the destination", rows.start, rows.span)?.kind;
         check_writable(rows, Some(kind))?;
-        Ok(Self { rows, extent, element_size, value, kind })
+        let is_private = kind == MemoryKind::Device && virtual_memory::device_at(rows.start).is_none();
+        Ok(Self { rows, extent, element_size, value, kind, is_private })
     }
 
     pub fn from_parameters(parameters: MemsetParams) -> Result<Self> {
@@ -222,13 +227,13 @@ impl Fill {
     }
 
     pub fn run(&self) -> Result {
-        let kind = memory::expect("the destination", self.rows.start, self.rows.span)?.kind;
+        memory::check_alive("the destination", self.rows.start, self.rows.span)?;
         let (pattern, width) = (&self.value.to_le_bytes()[..self.element_size], self.extent.width);
         for start in self.rows.starts(self.extent) {
             // SAFETY: the row is in a live allocation, which the program has set aside for this fill.
             let row = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, width) };
             match *pattern {
-                _ if self.value == 0 && width >= MIN_DISCARDED && kind == MemoryKind::Device => discard(row),
+                _ if self.value == 0 && width >= MIN_DISCARDED && self.is_private => discard(row),
                 [byte] => row.fill(byte),
                 [a, b] => row.as_chunks_mut().0.fill([a, b]),
                 [a, b, c, d] => row.as_chunks_mut().0.fill([a, b, c, d]),

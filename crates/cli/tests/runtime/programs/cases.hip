@@ -9,6 +9,9 @@
 #include "graphs.h"
 #include "memory.h"
 #include "modules.h"
+#include "peers.h"
+#include "pools.h"
+#include "rtc.h"
 #include "services.h"
 #include "streams.h"
 

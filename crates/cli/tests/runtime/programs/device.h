@@ -6,7 +6,7 @@ __global__ void report_wave_size(int* size) { *size = warpSize; }
 CASE(properties) {
   hipDeviceProp_t properties;
   OK(hipGetDeviceProperties(&properties, 0));
-  EQUAL(strcmp(properties.gcnArchName, arguments[0]), 0);
+  EQUAL(strcmp(strtok(properties.gcnArchName, ":"), arguments[0]), 0);
   EQUAL(properties.major, atoi(arguments[0] + 3) / 100);
   EQUAL(properties.minor, atoi(arguments[0] + 3) / 10 % 10);
   CHECK(properties.arch.hasWarpBallot && properties.arch.hasWarpVote && properties.arch.hasWarpShuffle);

@@ -132,3 +132,40 @@ CASE(graph_update) {
   EQUAL(hipGraphExecUpdate(executable, other, &node, &result), hipErrorGraphExecUpdateFailure);
   EQUAL(result, hipGraphExecUpdateErrorParametersChanged);
 }
+
+CASE(user_objects) {
+  int destroyed = 0;
+  hipUserObject_t object;
+  OK(hipUserObjectCreate(&object, &destroyed, [](void* count) { ++*(int*)count; }, 1, hipUserObjectNoDestructorSync));
+  hipGraph_t graph = capture_append(on_device(), 1);
+  OK(hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove));
+  hipGraphExec_t executable = instantiate(graph);
+  OK(hipGraphDestroy(graph));
+  Gate gate;
+  gate.hold(0);
+  OK(hipGraphLaunch(executable, 0));
+  OK(hipGraphExecDestroy(executable));
+  EQUAL(destroyed, 0);
+  gate.open();
+  OK(hipDeviceSynchronize());
+  EQUAL(destroyed, 1);
+}
+
+CASE(node_attributes) {
+  int *number = on_device(), digit = 7;
+  void* each[] = {&number, &digit};
+  hipGraph_t graph;
+  hipGraphNode_t node;
+  OK(hipGraphCreate(&graph, 0));
+  hipGraphNodeParams tagged = {hipGraphNodeTypeKernel};
+  tagged.kernel = {dim3(1), nullptr, (void*)append, dim3(1), each, 0};
+  OK(hipGraphAddNode(&node, graph, nullptr, 0, &tagged));
+  hipKernelNodeAttrValue value;
+  value.cooperative = 1;
+  OK(hipGraphKernelNodeSetAttribute(node, hipKernelNodeAttributeCooperative, &value));
+  tagged.kernel.gridDim = dim3(1 << 20);
+  EQUAL(hipGraphKernelNodeSetParams(node, &tagged.kernel), hipErrorCooperativeLaunchTooLarge);
+  OK(hipGraphLaunch(instantiate(graph), 0));
+  EQUAL(fetch(number), 7);
+  OK(hipGraphDebugDotPrint(graph, "/dev/stdout", 0));
+}
