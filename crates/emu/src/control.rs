@@ -8,6 +8,10 @@ pub trait Host: Sync {
     ///
     /// The wave waits until this returns. Waves on other threads go on, and may call it too.
     fn interrupt(&self);
+
+    /// A wave has run an instruction that is [approximate](crate::Accuracy::Approximate), on a device that
+    /// [reports](crate::Config::reports_approximations) those. It is called about once for each place in the code.
+    fn approximated(&self, _mnemonic: &'static str) {}
 }
 
 /// A host that ignores interrupts.

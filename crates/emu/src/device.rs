@@ -3,7 +3,7 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::{Arc, Mutex};
 
-use wavetank_isa::{Family, Processor, Target};
+use wavetank_isa::{Processor, Target};
 
 use crate::dispatch::{self, Spares};
 use crate::observe::Observer;
@@ -26,6 +26,8 @@ pub struct Config {
     pub backend: Backend,
     /// How many compute units there are. Whatever their occupancy allows can be resident at once.
     pub compute_units: NonZeroU32,
+    /// Whether [`Host::approximated`] is called.
+    pub reports_approximations: bool,
 }
 
 impl Config {
@@ -36,6 +38,7 @@ impl Config {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             backend: Backend::best(),
             compute_units: NonZeroU32::MIN.saturating_add(7),
+            reports_approximations: false,
         }
     }
 }
@@ -44,8 +47,8 @@ impl Config {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeviceError {
-    /// The emulator does not model this processor.
-    #[error("{0} is not emulated; gfx942, gfx1100 and gfx1201 are, with their close siblings")]
+    /// It is a generic target, which stands for several processors.
+    #[error("{0} is no GPU; its code runs on {names}", names = .0.covers().map(Processor::name).collect::<Vec<_>>().join(", "))]
     Processor(Processor),
     /// The host lacks the back end's instructions.
     #[error("this CPU has no {0}")]
@@ -74,8 +77,7 @@ impl Device {
 
     /// Whether a device can have this processor.
     pub fn emulates(processor: Processor) -> bool {
-        let families = [Family::Gfx942, Family::Gfx1100, Family::Gfx1151, Family::Gfx1201];
-        !processor.is_generic() && families.contains(&processor.family())
+        !processor.is_generic()
     }
 
     /// What it was made from.

@@ -1,5 +1,6 @@
 //! An emulated AMD GPU: memory, dispatch, waves and their execution.
 
+mod accuracy;
 mod backend;
 mod control;
 mod device;
@@ -22,6 +23,7 @@ mod translate;
 mod uop;
 mod wave;
 
+pub use accuracy::Accuracy;
 pub use backend::Backend;
 pub use control::{Control, Host};
 pub use device::{Config, Device, DeviceError, SHADER_CLOCK_HZ, WALL_CLOCK_HZ};

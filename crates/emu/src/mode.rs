@@ -1,6 +1,6 @@
-//! The MODE register. Code is translated for one value of it, so no step looks at it while running.
+//! The MODE register. Code is translated for a known value of it, so no step looks at it while running.
 
-use wavetank_isa::Generation;
+use wavetank_isa::{Family, Generation};
 use wavetank_object::KernelDescriptor;
 
 use crate::wave::{Sreg, Wave};
@@ -18,6 +18,8 @@ pub enum Precision {
 
 impl Mode {
     pub const ROUND_FIELD: u32 = 0;
+    pub const TO_NEAREST: u32 = 0;
+    pub const TO_ZERO: u32 = 3;
     pub const DENORM_FIELD: u32 = 4;
     /// gfx9 only.
     pub const GPR_IDX_EN: u32 = 1 << 27;
@@ -26,6 +28,13 @@ impl Mode {
     const FP16_OVFL: u32 = 1 << 23;
     /// Where M0 holds one bit each for the three sources and the destination.
     pub const INDEXED_FIELD: u32 = 12;
+    /// Where this type keeps those bits.
+    const INDEXED: u32 = 24;
+    /// gfx1250 only: the two high bits of the VGPR numbers of the destination and the three sources.
+    pub const VGPR_MSB_FIELD: u32 = 12;
+    const VGPR_MSB: u32 = 0xff << Self::VGPR_MSB_FIELD;
+    /// gfx9 only: vector instructions are skipped.
+    pub const VSKIP_FIELD: u32 = 28;
 
     /// The register's value when a kernel starts.
     pub fn initial(descriptor: &KernelDescriptor, generation: Generation) -> u32 {
@@ -38,8 +47,9 @@ impl Mode {
     }
 
     pub fn new(register: u32, m0: u32) -> Self {
-        let indexed = if register & Self::GPR_IDX_EN == 0 { 0 } else { m0 & 0xf << Self::INDEXED_FIELD };
-        Self(register & (0xff | Self::DX10_CLAMP | Self::IEEE | Self::FP16_OVFL) | indexed)
+        let indexed = if register & Self::GPR_IDX_EN == 0 { 0 } else { m0 >> Self::INDEXED_FIELD & 0xf };
+        let kept = 0xff | Self::DX10_CLAMP | Self::IEEE | Self::FP16_OVFL | Self::VGPR_MSB | 1 << Self::VSKIP_FIELD;
+        Self(register & kept | indexed << Self::INDEXED)
     }
 
     pub fn of(wave: &Wave) -> Self {
@@ -77,6 +87,24 @@ impl Mode {
 
     /// Whether M0 is added to a VGPR's number: operands 0 to 2 are the sources, and 3 is the destination.
     pub fn indexes(self, operand: usize) -> bool {
-        self.0 >> Self::INDEXED_FIELD >> operand & 1 != 0
+        self.0 >> Self::INDEXED >> operand & 1 != 0
+    }
+
+    pub fn skips_vector_instructions(self) -> bool {
+        self.0 >> Self::VSKIP_FIELD & 1 != 0
+    }
+
+    /// In the order of `s_set_vgpr_msb`, which has the destination's bits last.
+    pub fn vgpr_msb(self, family: Family) -> u8 {
+        if family == Family::Gfx1250 { ((self.0 >> Self::VGPR_MSB_FIELD) as u8).rotate_right(2) } else { 0 }
+    }
+
+    pub fn with_vgpr_msb(self, msb: u8) -> Self {
+        Self(self.0 & !Self::VGPR_MSB | u32::from(msb.rotate_left(2)) << Self::VGPR_MSB_FIELD)
+    }
+
+    /// For instructions that have a rounding mode of their own.
+    pub fn with_rounding(self, rounding: u32) -> Self {
+        Self(self.0 & !0xf | rounding << 2 | rounding)
     }
 }

@@ -53,7 +53,7 @@ impl Region {
     /// Follows the code past conditional branches and through unconditional ones, until it comes round or ends.
     fn translate(&self, entry: Entry, config: &Config) -> Block {
         let decoder = Decoder::new(config.target.processor, entry.wave_size);
-        let mut builder = Builder::new(config.target.processor, entry.wave_size, entry.mode);
+        let mut builder = Builder::for_device(config, entry.wave_size, entry.mode);
         let mut visited = Vec::new();
         let mut pc = entry.pc;
         while visited.len().max(builder.uops.len()) < BLOCK_LENGTH
@@ -67,10 +67,10 @@ impl Region {
             unsafe { std::ptr::copy_nonoverlapping(pointer(pc), bytes.as_mut_ptr(), length) };
             let sequel = match decoder.decode(&bytes[..length]) {
                 Ok(instruction) => {
-                    let first = builder.uops.len();
+                    let (first, mode) = (builder.uops.len(), builder.mode);
                     let sequel = lower(&mut builder, &instruction, pc);
                     if entry.observed {
-                        let site = self.code.1.get(instruction, Entry { pc, ..entry }, config.backend);
+                        let site = self.code.1.get(instruction, Entry { pc, mode, ..entry }, config.backend);
                         insert_probes(&mut builder.uops, first, &site);
                     }
                     sequel

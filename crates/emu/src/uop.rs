@@ -2,7 +2,7 @@
 //!
 //! They know nothing of encodings, modifiers or the MODE register. Each becomes one step of threaded code.
 
-use crate::exec::{Branch, LaneUop, MatrixUop, MemoryUop, ScalarLoad, Shuffle, SystemUop};
+use crate::exec::{Branch, LaneUop, MatrixUop, MemoryUop, ScalarLoad, Shuffle, SystemUop, TensorUop, Transpose};
 use crate::observe::Probe;
 use crate::ops::{MAX_INPUTS, ScalarOp, VectorOp};
 use crate::wave::{Sreg, Vreg};
@@ -60,8 +60,10 @@ pub enum Uop {
     Fill(Vreg, Box<[u32; 64]>),
     Shuffle(Shuffle),
     Lane(LaneUop),
+    Transpose(Transpose),
     Matrix(Box<MatrixUop>),
     Memory(MemoryUop),
+    Tensor(TensorUop),
     ScalarLoad(ScalarLoad),
     Branch(Branch),
     System(SystemUop),

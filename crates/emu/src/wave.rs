@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
-use wavetank_isa::WaveSize;
+use wavetank_isa::{Family, WaveSize};
 
 use crate::exec::StepPointer;
 use crate::observe::Watch;
@@ -22,6 +22,17 @@ impl Sreg {
     pub const TTMP: Self = Self(108);
     pub const M0: Self = Self(124);
     pub const EXEC: Self = Self(126);
+    /// The named barrier that the wave has joined, and how many its workgroup has.
+    pub const JOINED_BARRIER: Self = Self(136);
+    pub const NAMED_BARRIERS: Self = Self(137);
+    /// How often the named or global barrier that it waits for had opened before.
+    pub const PASSED_BARRIERS: Self = Self(138);
+    /// It has arrived at a global barrier or semaphore, and not yet passed.
+    pub const GWS_QUEUED: Self = Self(139);
+    /// Its index in its workgroup, on gfx10.
+    pub const WAVE_ID: Self = Self(140);
+    /// From gfx10, where the scratch base is a hardware register. Nothing depends on what it holds.
+    pub const SCRATCH_BASE: Self = Self(142);
     /// Takes what is written to NULL, up to 16 dwords.
     pub const SINK: Self = Self(144);
     /// 0 or 1, with a high half that is always zero.
@@ -59,13 +70,20 @@ impl Vreg {
     /// How many VGPRs an instruction can name, and how many AGPRs.
     pub const NAMED: u16 = 256;
     pub const AGPR: Self = Self(Self::VGPR.0 + Self::NAMED);
-    const COUNT: u16 = Self::AGPR.0 + Self::NAMED;
+    /// gfx1250 has this many VGPRs, and no AGPRs.
+    pub const MAX_VGPRS: u16 = 1024;
+    const COUNT: u16 = Self::VGPR.0 + Self::MAX_VGPRS;
     /// The most registers that an operand spans. The file is that much longer, so no span leaves it.
     pub const MAX_SPAN: usize = 32;
 
     #[inline(always)]
     pub fn plus(self, count: u16) -> Self {
         Self(self.0.saturating_add(count).min(Self::COUNT - 1))
+    }
+
+    /// How many VGPRs a wave can have.
+    pub fn vgprs(family: Family) -> u16 {
+        if family == Family::Gfx1250 { Self::MAX_VGPRS } else { Self::NAMED }
     }
 
     /// How many registers lie between `first` and this one, if it is not before `first`.

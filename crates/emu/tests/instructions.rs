@@ -112,9 +112,14 @@ macro_rules! targets {
 }
 
 targets! {
+    gfx908: "gfx908", Wave64;
     gfx942: "gfx942", Wave64;
+    gfx950: "gfx950", Wave64;
+    gfx1012_wave64: "gfx1012/64", Wave64;
+    gfx1030: "gfx1030", Wave32;
     gfx1100: "gfx1100", Wave32;
     gfx1100_wave64: "gfx1100/64", Wave64;
     gfx1201: "gfx1201", Wave32;
     gfx1201_wave64: "gfx1201/64", Wave64;
+    gfx1250: "gfx1250", Wave32;
 }

@@ -16,10 +16,10 @@
 
 mod access;
 mod banks;
+mod buffer_format;
 mod decode;
 mod encode;
 pub mod encoding;
-mod float8;
 mod format;
 pub mod hazard;
 mod image;
@@ -33,6 +33,7 @@ mod processor;
 mod register;
 mod resolve;
 mod restrictions;
+mod small_float;
 mod source;
 mod syntax;
 pub mod table;
@@ -41,13 +42,14 @@ pub mod wait;
 
 pub use access::Access;
 pub use banks::{LdsBanks, LdsCycles};
+pub use buffer_format::{BufferFormat, NumberFormat};
 pub use decode::{DecodeError, Decoder};
-pub use float8::Float8;
 pub use format::{Extension, Field, Format};
 pub use instruction::Instruction;
-pub use matrix::{MatrixLayout, MatrixPlace, MatrixShape};
+pub use matrix::{MatrixLayout, MatrixName, MatrixPlace, MatrixShape, Transposition};
 pub use operand::{Half, InlineFloat, NumberType, Operand, Role, Special, Value};
 pub use print::Surroundings;
 pub use processor::{Capabilities, Family, Generation, Processor, WaveSize};
 pub use register::{RegisterFile, Registers};
+pub use small_float::{SmallFloat, SmallFloatFacts, e8m0_to_f32};
 pub use target::{Setting, Target, TargetError};

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use wavetank_isa::{Generation, WaveSize};
+use wavetank_isa::{Family, Generation, WaveSize};
 use wavetank_object::{KernelDescriptor, UserSgpr};
 
 use super::Spares;
 use super::workgroup::Seat;
-use crate::exec::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::exec::{Gws, PRIVATE_APERTURE, SCRATCH_RESOURCE, SHARED_APERTURE};
 use crate::memory::Region;
 use crate::mode::Mode;
 use crate::translate::Entry;
@@ -18,11 +18,18 @@ const MAX_WORKGROUP_SIZE: u64 = 1024;
 const MAX_USER_SGPRS: usize = 32;
 /// Bytes for each work-item: what the widest scratch size field allows a wave32.
 const MAX_SCRATCH: u32 = 2 << 20;
-/// LDS is allocated in blocks, and the rest of the last one is usable.
-const LDS_BLOCK: u32 = 512;
 /// Where the runtime's page holds an `amd_queue_t` after the packet, and where that holds the two apertures.
 const QUEUE: u64 = 256;
 const QUEUE_APERTURES: u64 = QUEUE + 64;
+
+/// LDS is allocated in blocks, and the rest of the last one is usable.
+fn lds_block(family: Family) -> u32 {
+    match family {
+        Family::Gfx950 => 1280,
+        Family::Gfx1250 => 2048,
+        _ => 512,
+    }
+}
 
 /// A checked packet, with what all its waves start from.
 pub struct Kernel {
@@ -34,13 +41,16 @@ pub struct Kernel {
     pub lds_bytes: u32,
     /// The work-item ids that the kernel asks for, as a mask over `v0`.
     pub id_mask: u32,
+    pub gws: Gws,
     user_sgprs: [u32; MAX_USER_SGPRS],
     many_user_sgprs: bool,
-    /// Where the workgroup's X, Y and Z and its description go, if anywhere.
-    system_sgprs: [Sreg; 4],
+    /// Where the workgroup's X, Y and Z, its description and the wave's offset in scratch go, if anywhere.
+    system_sgprs: [Sreg; 5],
     mode: u32,
     generation: Generation,
     architected_sgprs: bool,
+    packed_ids: bool,
+    named_barriers: u32,
 }
 
 impl Kernel {
@@ -48,7 +58,8 @@ impl Kernel {
         let (memory, processor) = (device.memory(), device.config().target.processor);
         let (lds, scratch) = (packet.group_segment_size, packet.private_segment_size);
         let size: u64 = packet.workgroup_size.iter().map(|&size| u64::from(size)).product();
-        let limit = processor.capabilities().lds_bytes_per_workgroup;
+        let capabilities = processor.capabilities();
+        let limit = capabilities.lds_bytes_per_workgroup;
         if !(1..=MAX_WORKGROUP_SIZE).contains(&size) {
             return Err(PacketError::WorkgroupSize(size));
         } else if lds > limit {
@@ -76,7 +87,11 @@ impl Kernel {
                 UserSgpr::QueuePtr => publish(device, packet, spares)? + QUEUE,
                 UserSgpr::KernargSegmentPtr => packet.kernarg_address,
                 UserSgpr::PrivateSegmentSize => scratch.next_multiple_of(4).into(),
-                UserSgpr::DispatchId | UserSgpr::PrivateSegmentBuffer | UserSgpr::FlatScratchInit => 0,
+                UserSgpr::DispatchId | UserSgpr::FlatScratchInit => 0,
+                UserSgpr::PrivateSegmentBuffer => {
+                    user_sgprs[first as usize..][..4].copy_from_slice(&SCRATCH_RESOURCE);
+                    continue;
+                }
             };
             user_sgprs[first as usize..][..2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
         }
@@ -95,6 +110,7 @@ impl Kernel {
             descriptor.enable_sgpr_workgroup_id_y(),
             descriptor.enable_sgpr_workgroup_id_z(),
             descriptor.enable_sgpr_workgroup_info(),
+            descriptor.enable_private_segment() && !capabilities.architected_flat_scratch,
         ]
         .map(|enabled| {
             next += u8::from(enabled);
@@ -107,14 +123,21 @@ impl Kernel {
             code,
             grid,
             workgroups: workgroups.ok_or(PacketError::GridSize)?,
-            lds_bytes: lds.next_multiple_of(LDS_BLOCK),
+            lds_bytes: lds.next_multiple_of(lds_block(processor.family())),
             id_mask: (1 << (10 * (descriptor.enable_vgpr_workitem_id().min(2) + 1))) - 1,
+            gws: Gws::default(),
             user_sgprs,
             many_user_sgprs: descriptor.user_sgpr_count() > 16,
             system_sgprs,
             mode,
             generation: processor.generation(),
-            architected_sgprs: processor.capabilities().architected_sgprs,
+            architected_sgprs: capabilities.architected_sgprs,
+            packed_ids: capabilities.packed_workitem_ids,
+            named_barriers: if processor.family() == Family::Gfx1250 {
+                4 * descriptor.named_barrier_count()
+            } else {
+                0
+            },
         })
     }
 
@@ -134,24 +157,41 @@ impl Kernel {
             Generation::Gfx10 | Generation::Gfx11 => index << 20,
         } | u32::from(index == 0) << 31
             | wave_count;
-        for (register, value) in self.system_sgprs.into_iter().zip([x, y, z, description]) {
+        for (register, value) in self.system_sgprs.into_iter().zip([x, y, z, description, 0]) {
             wave.set_scalar(register, value);
         }
         if self.architected_sgprs {
             // Compilers take the whole register for Y where the descriptor does not ask for Z.
             let z = if self.system_sgprs[2] == Sreg::SINK { 0 } else { z };
-            wave.scalars(Sreg::TTMP)[7..10].copy_from_slice(&[z << 16 | y & 0xffff, 1 << 30 | index << 25, x]);
+            wave.scalars(Sreg::TTMP)[6..10].copy_from_slice(&[0, z << 16 | y & 0xffff, 1 << 30 | index << 25, x]);
         } else if self.generation == Generation::Gfx9 {
             wave.scalars(Sreg::TTMP)[8..12].copy_from_slice(&[x, y, z, index]);
         }
+        // A lone wave counts as no workgroup, and has no barriers.
+        let named_barriers = if wave_count > 1 { self.named_barriers } else { 0 };
+        wave.scalars(Sreg::JOINED_BARRIER)[..5].copy_from_slice(&[0, named_barriers, 0, 0, index]);
         wave.set_scalar(Sreg::MODE, self.mode);
         wave.set_scalar(Sreg::UNIT, unit);
         let first = index * lanes;
         wave.set_pair(Sreg::EXEC, u64::MAX >> (64 - (items - first).min(lanes)));
-        let (ids, v0) = (&ids[first as usize..], wave.lanes_mut(Vreg::VGPR));
+        let ids = &ids[first as usize..];
+        if !self.packed_ids {
+            return self.unpack_ids(wave, &ids[..lanes as usize]);
+        }
+        let v0 = wave.lanes_mut(Vreg::VGPR);
         v0[..32].copy_from_slice(&ids[..32]);
         if self.entry.wave_size == WaveSize::Wave64 {
             v0[32..64].copy_from_slice(&ids[32..64]);
+        }
+    }
+
+    /// Before gfx90a and gfx11, each id that the kernel asks for has a register of its own.
+    #[inline(always)]
+    fn unpack_ids(&self, wave: &mut Wave, ids: &[u32]) {
+        for axis in 0..self.id_mask.count_ones() / 10 {
+            for (lane, id) in wave.lanes_mut(Vreg::VGPR.plus(axis as u16)).iter_mut().zip(ids) {
+                *lane = id >> (10 * axis) & 0x3ff;
+            }
         }
     }
 }

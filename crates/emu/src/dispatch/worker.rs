@@ -68,13 +68,13 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, mut observer: Option<&'a mut dyn Observer>) -> Self {
         let Dispatch { device, kernel, host, .. } = dispatch;
-        let (generation, scratch) = (device.config().target.processor.generation(), kernel.packet.private_segment_size);
+        let (family, scratch) = (device.config().target.processor.family(), kernel.packet.private_segment_size);
         let observed_entry = observer.as_mut().map(|observer| {
             observer.dispatch_starts(&kernel.packet, kernel.entry.pc);
             kernel.code.block(Entry { observed: true, ..kernel.entry }, device.config())
         });
-        let mut context = Context::new(device.memory(), *host, generation, scratch.next_multiple_of(4));
-        context.observer = observer;
+        let mut context = Context::new(device.memory(), *host, family, scratch.next_multiple_of(4));
+        (context.observer, context.gws) = (observer, Some(&kernel.gws));
         Self {
             dispatch,
             context,

@@ -3,9 +3,11 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use wavetank_isa::Generation;
+use wavetank_isa::Family;
 
-use super::{Flow, Link};
+use super::matrix::FACTOR_DWORDS;
+use super::sync::NamedBarrier;
+use super::{Flow, Gws, Link};
 use crate::memory::{HeldRegions, Region};
 use crate::observe::Observer;
 use crate::wave::{OwnedWave, ROW_LANES, Row, Wave};
@@ -39,6 +41,8 @@ pub struct Barrier {
     pub arrived: u32,
     /// How many times it has opened.
     pub completed: u64,
+    /// gfx1250's further barriers.
+    pub named: [NamedBarrier; 16],
 }
 
 impl Barrier {
@@ -99,14 +103,15 @@ pub struct Context<'a> {
     /// Bytes of scratch for each lane, and the distance between two lanes' scratch.
     pub scratch_size: u32,
     pub scratch_stride: u32,
-    pub generation: Generation,
+    pub family: Family,
+    pub gws: Option<&'a Gws>,
     pub host: &'a dyn Host,
     /// The checked offsets of a memory access.
     pub offsets: Row,
     /// The address and the first active lane of the coherent load under way.
     pub watched: Option<(u64, usize)>,
     /// Matrices A and B, widened to 32 bits.
-    pub factors: [[Row; 32]; 2],
+    pub factors: [[Row; FACTOR_DWORDS / ROW_LANES]; 2],
     pub observer: Option<&'a mut dyn Observer>,
     /// The wave on which the observer rehearses instructions.
     pub double: Option<OwnedWave>,
@@ -117,7 +122,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(memory: &'a Memory, host: &'a dyn Host, generation: Generation, scratch_size: u32) -> Self {
+    pub fn new(memory: &'a Memory, host: &'a dyn Host, family: Family, scratch_size: u32) -> Self {
         let row = Row([0; ROW_LANES]);
         Self {
             exit: Exit::End,
@@ -128,11 +133,12 @@ impl<'a> Context<'a> {
             scratch_size,
             // An odd number of cache lines spreads the lanes over the cache's sets.
             scratch_stride: if scratch_size > 64 { (scratch_size.div_ceil(64) | 1) * 64 } else { scratch_size },
-            generation,
+            family,
+            gws: None,
             host,
             offsets: row,
             watched: None,
-            factors: [[row; 32]; 2],
+            factors: [[row; _]; 2],
             observer: None,
             double: None,
             memory,

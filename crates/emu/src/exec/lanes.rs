@@ -167,7 +167,7 @@ impl Action for LaneUop {
     const VECTORISED: bool = false;
     const HEAVY: bool = true;
 
-    fn run<V: Lanes>(&self, wave: &mut Wave, _: &mut Context<'_>) -> Flow {
+    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
         let (exec, last) = (wave.mask(Sreg::EXEC), wave.lanes() - 1);
         match *self {
             Self::Read { result, source, lane } => {
@@ -197,7 +197,7 @@ impl Action for LaneUop {
                     0 => Some(first),
                     index => {
                         let number = u32::from(first.since(Vreg::VGPR)?).checked_add(index)?;
-                        (number < Vreg::NAMED.into()).then(|| Vreg::VGPR.plus(number as u16))
+                        (number < Vreg::vgprs(context.family).into()).then(|| Vreg::VGPR.plus(number as u16))
                     }
                 };
                 let source = indexed(source, source_index).unwrap_or(Vreg::VGPR);

@@ -11,7 +11,7 @@ use super::regular::{self, Dwords, StoredDword, TwoDwords};
 use super::{Action, Address, Context, Flow, PRIVATE_APERTURE, SHARED_APERTURE, Space, Steps};
 use crate::memory::pointer;
 use crate::ops::atomic::AtomicOp;
-use crate::simd::{Lanes, MAX_LANES, Mask};
+use crate::simd::{Lanes, MAX_LANES, Mask, Portable};
 use crate::wave::{ROW_LANES, Sreg, Vreg, Wave, lanes_of};
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +69,17 @@ pub fn push(steps: &mut Steps, uop: MemoryUop) {
     }
     if coherent {
         steps.push(Watch(uop));
+    }
+}
+
+impl MemoryUop {
+    /// Does the access for the active lanes, as part of another step.
+    pub fn perform(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+        match (self.transfer, self.bytes) {
+            (Transfer::Load { .. }, 16) => Load::<16>(*self).run::<Portable>(wave, context),
+            (Transfer::Store, 16) => Store::<16>(*self).run::<Portable>(wave, context),
+            _ => self.run::<Portable>(wave, context),
+        }
     }
 }
 
@@ -193,12 +204,15 @@ impl MemoryUop {
             Space::Scratch { base } => Frame::scratch(wave, context, row, add.wrapping_add(wave.scalar(base)), extent)?,
             Space::Buffer { index: Some(_), .. } => return None,
             Space::Buffer { resource, soffset, index: None } => {
-                let (resource, soffset) =
-                    (Resource::read(wave, resource, context.generation, false), wave.scalar(soffset));
-                let base = resource.base + u64::from(soffset);
-                let frame = Frame::global(context, self.pc, base, first.wrapping_add(add), extent, writing)?;
-                let highest = frame.highest.min(resource.linear_bytes(soffset)?.checked_sub(extent)?);
-                Frame { add, highest, ..frame }
+                let (resource, soffset) = (Resource::read(wave, resource, context.family, false), wave.scalar(soffset));
+                if let Some(base) = resource.scratch_offset(soffset, wave) {
+                    Frame::scratch(wave, context, row, add.wrapping_add(base), extent)?
+                } else {
+                    let base = resource.base + u64::from(soffset);
+                    let frame = Frame::global(context, self.pc, base, first.wrapping_add(add), extent, writing)?;
+                    let highest = frame.highest.min(resource.linear_bytes(soffset)?.checked_sub(extent)?);
+                    Frame { add, highest, ..frame }
+                }
             }
         };
         let (mut least, mut most) = (V::splat(u32::MAX), V::splat(0));

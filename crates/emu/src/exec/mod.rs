@@ -5,6 +5,7 @@
 
 mod address;
 mod context;
+mod divergence;
 mod lanes;
 mod lanewise;
 mod matrix;
@@ -12,20 +13,27 @@ mod memory;
 mod per_lane;
 mod regular;
 mod scalar;
+mod sync;
 mod system;
+mod tensor;
+mod transpose;
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-pub use address::{Address, PRIVATE_APERTURE, Resource, SHARED_APERTURE, Space, Target};
+pub use address::{Address, PRIVATE_APERTURE, Resource, SCRATCH_RESOURCE, SHARED_APERTURE, Space, Target};
 pub use context::{Barrier, Context, Exit, Span};
+pub use divergence::{Divergence, DivergenceUop};
 pub use lanes::{LaneUop, Shuffle};
 pub use lanewise::{Lanewise, Variant};
-pub use matrix::{Element, MatrixUop};
+pub use matrix::{Element, Factor, MatrixUop, Product, Scales};
 pub use memory::{MemoryUop, Transfer};
 pub use scalar::{ScalarLoad, ScalarOperation, ScalarWord, push_scalar};
+pub use sync::{Gws, GwsAction, GwsUop, NamedAction, NamedBarrierUop};
 pub use system::{Branch, Condition, Link, SystemUop};
+pub use tensor::TensorUop;
+pub use transpose::Transpose;
 
 use wavetank_isa::WaveSize;
 
@@ -200,8 +208,10 @@ impl Block {
                 Uop::Fill(register, lanes) => steps.push(lanes::Fill(register, *lanes)),
                 Uop::Shuffle(uop) => lanes::push_shuffle(&mut steps, uop),
                 Uop::Lane(uop) => steps.push(uop),
+                Uop::Transpose(uop) => transpose::push(&mut steps, uop),
                 Uop::Matrix(uop) => steps.push(*uop),
                 Uop::Memory(uop) => memory::push(&mut steps, uop),
+                Uop::Tensor(uop) => steps.push(uop),
                 Uop::ScalarLoad(uop) => scalar::push_load(&mut steps, uop),
                 Uop::Branch(uop) => system::push_branch(&mut steps, uop),
                 Uop::System(uop) => system::push(&mut steps, uop),

@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use wavetank_isa::Family;
+
 use super::{Action, Context, Flow, Shortcut, Steps};
 use crate::memory::pointer;
 use crate::simd::Lanes;
@@ -113,6 +115,19 @@ pub fn push_load(steps: &mut Steps, load: ScalarLoad) {
 }
 
 impl ScalarLoad {
+    /// The address that offsets are from, and for a buffer the least that is out of range.
+    pub fn range(&self, wave: &Wave, family: Family) -> (u64, u64) {
+        if !self.buffer {
+            return (wave.pair(self.base), u64::MAX);
+        }
+        let (low, high) = (wave.pair(self.base), wave.pair(self.base.plus(2)));
+        let (address_bits, stride, records) = match family {
+            Family::Gfx1250 => (57, high >> 44, low >> 57 | (high & ((1 << 38) - 1)) << 7),
+            _ => (48, low >> 48, high & u64::from(u32::MAX)),
+        };
+        (low & ((1 << address_bits) - 1), (stride & 0x3fff).max(1) * records)
+    }
+
     #[inline(always)]
     pub fn offset(&self, wave: &Wave) -> u64 {
         u64::from(wave.scalar(self.offset)).wrapping_add_signed(self.immediate.into())
@@ -125,12 +140,7 @@ impl Action for ScalarLoad {
 
     fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
         let size = u32::from(self.bytes).min(4);
-        let (mut base, mut limit) = (wave.pair(self.base), u64::MAX);
-        if self.buffer {
-            let stride = (base >> 48 & 0x3fff).max(1);
-            limit = stride * u64::from(wave.scalar(self.base.plus(2)));
-            base &= (1 << 48) - 1;
-        }
+        let (base, limit) = self.range(wave, context.family);
         let offset = self.offset(wave);
         for dword in 0..self.bytes.div_ceil(4).min(16) {
             let offset = offset.wrapping_add(4 * u64::from(dword));

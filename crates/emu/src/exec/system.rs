@@ -2,13 +2,15 @@
 
 use std::ptr::NonNull;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicPtr, Ordering, fence};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering, fence};
 use std::time::Instant;
 
-use super::{Action, Context, Exit, Flow, Handler, StepPointer, Steps};
+use super::{
+    Action, Address, Context, DivergenceUop, Exit, Flow, GwsUop, Handler, NamedBarrierUop, StepPointer, Steps,
+};
 use crate::Fault;
 use crate::simd::Lanes;
-use crate::wave::{Sreg, Wave};
+use crate::wave::{Sreg, Wave, lanes_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
@@ -92,6 +94,9 @@ pub enum SystemUop {
     BarrierWait {
         pc: u64,
     },
+    NamedBarrier(NamedBarrierUop),
+    Gws(GwsUop),
+    Divergence(DivergenceUop),
     Sleep {
         pc: u64,
     },
@@ -111,6 +116,16 @@ pub enum SystemUop {
         source: Sreg,
         source_index: Sreg,
     },
+    /// Writes the mask of the active lanes for which all of so many bytes lie in a buffer's range. It touches no memory.
+    LanesInRange {
+        result: Sreg,
+        address: Address,
+        bytes: Sreg,
+    },
+    /// Tells the host that an instruction has run whose result may differ from a card's.
+    Approximated {
+        mnemonic: &'static str,
+    },
     Fault {
         pc: u64,
         fault: Fault,
@@ -123,6 +138,7 @@ pub fn push(steps: &mut Steps, uop: SystemUop) {
         SystemUop::End => steps.push(End),
         SystemUop::BarrierSignal => steps.push(BarrierSignal),
         SystemUop::BarrierWait { pc } => steps.push(BarrierWait { pc }),
+        SystemUop::Approximated { mnemonic } => steps.push(Approximated { mnemonic, told: false.into() }),
         _ => steps.push(uop),
     }
 }
@@ -164,6 +180,23 @@ impl Action for BarrierWait {
     }
 }
 
+struct Approximated {
+    mnemonic: &'static str,
+    told: AtomicBool,
+}
+
+impl Action for Approximated {
+    const VECTORISED: bool = false;
+
+    fn run<V: Lanes>(&self, _: &mut Wave, context: &mut Context<'_>) -> Flow {
+        if !self.told.load(Ordering::Relaxed) {
+            self.told.store(true, Ordering::Relaxed);
+            context.host.approximated(self.mnemonic);
+        }
+        Flow::Next
+    }
+}
+
 impl Action for SystemUop {
     const VECTORISED: bool = false;
     const HEAVY: bool = true;
@@ -180,6 +213,9 @@ impl Action for SystemUop {
             Self::BarrierSignal => return BarrierSignal.run::<V>(wave, context),
             Self::BarrierIsFirst => wave.set_scalar(Sreg::SCC, (context.barrier.arrived == 0).into()),
             Self::BarrierWait { pc } => return BarrierWait { pc }.run::<V>(wave, context),
+            Self::NamedBarrier(uop) => return uop.run(wave, context),
+            Self::Gws(uop) => return uop.run(wave, context),
+            Self::Divergence(uop) => uop.run(wave),
             Self::Sleep { pc } => return context.pause(wave, pc, Exit::Poll),
             Self::Interrupt => context.host.interrupt(),
             Self::Fence => fence(Ordering::SeqCst),
@@ -197,6 +233,13 @@ impl Action for SystemUop {
                 let value = wave.scalar(indexed(source, source_index).unwrap_or(Sreg(0)));
                 wave.set_scalar(indexed(result, result_index).unwrap_or(Sreg::SINK), value);
             }
+            Self::LanesInRange { result, address, bytes } => {
+                let (active, bytes) = (lanes_of(wave.mask(Sreg::EXEC)), wave.scalar(bytes));
+                let lanes =
+                    active.filter(|&lane| address.is_in_range(wave, context, lane, bytes)).map(|lane| 1 << lane).sum();
+                wave.set_pair(result, lanes);
+            }
+            Self::Approximated { mnemonic } => context.host.approximated(mnemonic),
             Self::Fault { pc, ref fault } => return context.stop(wave, pc, fault.clone(), None),
         }
         Flow::Next

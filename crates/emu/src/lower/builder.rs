@@ -3,12 +3,13 @@
 //! Vector operations compute into temporaries, and results are written when the instruction is committed. Most writes
 //! then vanish, because the operation that made the value can write the register itself.
 
-use wavetank_isa::{Generation, Operand, Processor, Special, WaveSize};
+use wavetank_isa::{Generation, Operand, Processor, Setting, Special, WaveSize};
 
 use super::{Result, UNKNOWN, Unsupported};
+use crate::Config;
 use crate::exec::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::mode::Mode;
-use crate::ops::{MAX_INPUTS, ScalarOp, VectorOp, integer, scalar};
+use crate::ops::{MAX_INPUTS, ScalarOp, VectorOp, convert, integer, scalar};
 use crate::simd::{Mask, Portable};
 use crate::uop::{ScalarUop, Source, Uniform, Uop, VectorUop};
 use crate::wave::{Sreg, Vreg};
@@ -28,6 +29,16 @@ impl Value {
     /// The dword at `index`. Beyond the value's width it is zero.
     pub fn dword(self, index: usize) -> Self {
         if index == 0 { self.low } else { self.high.unwrap_or(Source::Constant(0)) }.into()
+    }
+
+    /// The dword so many registers on, in a wide operand. A constant stands for all of them.
+    pub fn following(self, count: u16) -> Self {
+        match self.low {
+            Source::Vector(first) => Source::Vector(first.plus(count)),
+            Source::Scalar(first) => Source::Scalar(first.plus(count as u8)),
+            constant => constant,
+        }
+        .into()
     }
 
     pub fn dwords(self) -> impl Iterator<Item = Source> {
@@ -71,11 +82,18 @@ impl Masks {
     pub const NONE: Self = Self { carry: Sreg::ZERO, flags: Sreg::SINK, invert: false };
 }
 
+/// How many vector and scalar temporaries are in use.
+#[derive(Clone, Copy)]
+pub struct Mark(u16, u16);
+
 pub struct Builder {
     pub processor: Processor,
     pub wave_size: WaveSize,
     pub mode: Mode,
     pub uops: Vec<Uop>,
+    pub(super) reports_approximations: bool,
+    /// Error correction is on, which can only write whole registers.
+    pub(super) sramecc: bool,
     /// The address of the instruction being lowered, and of the one after it.
     pub(super) pc: u64,
     pub(super) next_pc: u64,
@@ -85,6 +103,8 @@ pub struct Builder {
     first_uop: usize,
     vector_temporaries: u16,
     scalar_temporaries: u16,
+    /// More temporaries were in use at once than there are.
+    exhausted: bool,
     /// An operation was given the wrong number of dwords, so the instruction's types are not ones that it has.
     mismatched: bool,
     /// Registers, and the temporaries that they will get.
@@ -98,6 +118,8 @@ impl Builder {
             wave_size,
             mode,
             uops: Vec::new(),
+            reports_approximations: false,
+            sramecc: processor.capabilities().sramecc,
             pc: 0,
             next_pc: 0,
             sequel: Sequel::None,
@@ -105,9 +127,17 @@ impl Builder {
             first_uop: 0,
             vector_temporaries: 0,
             scalar_temporaries: 0,
+            exhausted: false,
             mismatched: false,
             writes: Vec::new(),
         }
+    }
+
+    /// As [`new`](Self::new), with the settings of a device.
+    pub fn for_device(config: &Config, wave_size: WaveSize, mode: Mode) -> Self {
+        let mut builder = Self::new(config.target.processor, wave_size, mode);
+        builder.sramecc &= config.target.sramecc != Setting::Off;
+        Self { reports_approximations: config.reports_approximations, ..builder }
     }
 
     pub fn push(&mut self, uop: Uop) {
@@ -117,7 +147,7 @@ impl Builder {
     pub(super) fn begin(&mut self, pc: u64, size: usize) {
         (self.pc, self.next_pc) = (pc, pc.wrapping_add(size as u64));
         (self.sequel, self.active, self.first_uop) = (Sequel::At(self.next_pc), Sreg::EXEC, self.uops.len());
-        (self.vector_temporaries, self.scalar_temporaries, self.mismatched) = (0, 0, false);
+        (self.vector_temporaries, self.scalar_temporaries, self.exhausted, self.mismatched) = (0, 0, false, false);
         self.writes.clear();
     }
 
@@ -129,7 +159,7 @@ impl Builder {
         if self.mismatched {
             return Err(UNKNOWN);
         }
-        if self.vector_temporaries > Vreg::TEMPORARIES || u16::from(Sreg::TEMPORARY.0) + self.scalar_temporaries > 256 {
+        if self.exhausted {
             return Err(Unsupported(Some("so many modifiers")));
         }
         let mut writes = std::mem::take(&mut self.writes);
@@ -177,13 +207,57 @@ impl Builder {
     /// Registers in a row.
     pub(super) fn temporaries(&mut self, count: u16) -> Vreg {
         self.vector_temporaries += count;
+        self.exhausted |= self.vector_temporaries > Vreg::TEMPORARIES;
         Vreg::TEMPORARY.plus(self.vector_temporaries - count)
     }
 
     /// A pair.
     pub(super) fn scalar_temporary(&mut self) -> Sreg {
         self.scalar_temporaries += 2;
+        self.exhausted |= u16::from(Sreg::TEMPORARY.0) + self.scalar_temporaries > 256;
         Sreg::TEMPORARY.plus((self.scalar_temporaries - 2) as u8)
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.vector_temporaries, self.scalar_temporaries)
+    }
+
+    /// Frees the temporaries that were taken since `mark`.
+    pub(super) fn release(&mut self, mark: Mark) {
+        Mark(self.vector_temporaries, self.scalar_temporaries) = mark;
+    }
+
+    /// Temporaries in a row, each with the dword that `make` gives for its index.
+    pub(super) fn gather(&mut self, count: u16, mut make: impl FnMut(&mut Self, u16) -> Value) -> Vreg {
+        let first = self.temporaries(count);
+        for index in 0..count {
+            let (mark, value) = (self.mark(), make(self, index));
+            self.copy(first.plus(index), value, Sreg::ONES);
+            self.release(mark);
+        }
+        first
+    }
+
+    /// Adds micro-operations that run with another EXEC.
+    pub(super) fn with_exec(&mut self, lanes: Uniform, add: impl FnOnce(&mut Self)) {
+        let saved = self.scalar_value(scalar::MOV_64, Sreg::EXEC, 0);
+        self.scalar(scalar::MOV_64, Sreg::EXEC, lanes, 0);
+        add(self);
+        self.scalar(scalar::MOV_64, Sreg::EXEC, saved, 0);
+    }
+
+    /// The bfloat16 at bit 0 or 16, as a single.
+    pub(super) fn widen_bf16(&mut self, word: Value, offset: u32) -> Value {
+        let (op, operand) = if offset == 0 { (&integer::SHL, 16) } else { (&integer::AND, 0xffff_0000) };
+        self.apply(op, &[word, constant(operand)])
+    }
+
+    /// Rounds a single to 16 bits, whatever MODE says. With `limits`, a finite one stays finite.
+    pub(super) fn nearest_half(&mut self, mut value: Value, bfloat: bool, limits: bool) -> Value {
+        if limits {
+            value = self.apply(if bfloat { &convert::LIMIT_TO_BF16 } else { &convert::LIMIT_TO_F16 }, &[value]);
+        }
+        self.apply(if bfloat { &convert::BF16_FROM_F32 } else { &convert::F16_FROM_F32 }, &[value])
     }
 
     /// Applies an operation, or evaluates it now if all its inputs are constants.
@@ -249,6 +323,11 @@ impl Builder {
         }
     }
 
+    /// The same for any number of registers, from temporaries in a row.
+    pub(super) fn write_all(&mut self, first: Vreg, temporaries: Vreg, count: u16) {
+        (0..count).for_each(|index| self.write(first.plus(index), temporaries.plus(index).into()));
+    }
+
     pub(super) fn scalar(&mut self, op: ScalarOp, result: Sreg, a: impl Into<Uniform>, b: impl Into<Uniform>) {
         self.push(Uop::Scalar(ScalarUop { op, sources: [a.into(), b.into()], result }));
     }
@@ -258,6 +337,12 @@ impl Builder {
         let result = self.scalar_temporary();
         self.scalar(op, result, a, b);
         result
+    }
+
+    /// So many bits of a scalar register, from bit `offset`.
+    pub(super) fn extract(&mut self, register: Sreg, offset: u32, width: u32) -> Sreg {
+        let mask = u32::MAX >> (32 - width) << offset;
+        self.scalar_value(scalar::EXTRACT, register, u64::from(mask) << 32 | u64::from(offset))
     }
 
     /// A scalar pair that holds a value.
@@ -283,7 +368,8 @@ impl Builder {
             Special::Null => Uniform::Constant(0),
             Special::SharedBase => aperture(SHARED_APERTURE, 0),
             Special::SharedLimit => aperture(SHARED_APERTURE, u32::MAX),
-            Special::PrivateBase => aperture(PRIVATE_APERTURE, 0),
+            Special::FlatScratchBaseHi => Uniform::Constant(PRIVATE_APERTURE.into()),
+            Special::PrivateBase | Special::FlatScratchBaseLo => aperture(PRIVATE_APERTURE, 0),
             Special::PrivateLimit => aperture(PRIVATE_APERTURE, u32::MAX),
             Special::Scc => Sreg::SCC.into(),
             Special::Vccz => self.scalar_value(is_zero, Sreg::VCC, 0).into(),
@@ -310,15 +396,11 @@ impl Builder {
 
 /// The first register of a vector operand.
 pub fn vector_register(operand: Operand) -> Result<Vreg> {
-    let (first, number) = match operand.value {
-        wavetank_isa::Value::Vgpr(number) => (Vreg::VGPR, number),
-        wavetank_isa::Value::Agpr(number) => (Vreg::AGPR, number),
-        _ => return Err(Unsupported(Some("an operand that is no vector register"))),
-    };
-    if number + u16::from(operand.dwords) > Vreg::NAMED {
-        return Err(Unsupported(Some("registers beyond the last")));
+    match operand.value {
+        wavetank_isa::Value::Vgpr(number) => Ok(Vreg::VGPR.plus(number)),
+        wavetank_isa::Value::Agpr(number) => Ok(Vreg::AGPR.plus(number)),
+        _ => Err(Unsupported(Some("an operand that is no vector register"))),
     }
-    Ok(first.plus(number))
 }
 
 /// The first register of a scalar operand that can be written.

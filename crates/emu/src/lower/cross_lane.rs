@@ -2,11 +2,11 @@
 
 use wavetank_isa::{Extension, Field, Role};
 
-use super::builder::{Value, constant, scalar_register, vector_register};
+use super::builder::{Masks, Value, constant, scalar_register, vector_register};
 use super::operands::{DESTINATION, Type, Valu};
 use super::{Builder, Result, UNKNOWN, Unsupported};
 use crate::exec::{LaneUop, Shuffle};
-use crate::ops::{integer, scalar};
+use crate::ops::{compare, integer, scalar};
 use crate::uop::Uop;
 use crate::wave::{Sreg, Vreg};
 
@@ -27,6 +27,13 @@ impl Builder {
     pub(super) fn shuffle(&mut self, shuffle: Shuffle) -> Value {
         self.push(Uop::Shuffle(shuffle));
         shuffle.result.into()
+    }
+
+    /// Each lane's copy of the lane that `pattern` names, active or not.
+    pub(super) fn permuted(&mut self, value: Value, pattern: impl Fn(u32) -> u32) -> Value {
+        let (source, selector) = (self.in_register(value), self.lane_table(pattern));
+        let shuffle = self.shuffle_of(source, selector, Sreg::ONES);
+        self.shuffle(shuffle)
     }
 }
 
@@ -118,13 +125,23 @@ impl Valu<'_> {
             "permlane16" | "permlanex16" | "permlane16_var" | "permlanex16_var" => self.permlane16(stem)?,
             // It does nothing in a wave32.
             "permlane64" if self.b.is_wave64() => {
-                let (source, selector) = (self.vector_source()?, self.b.lane_table(|lane| lane ^ 32));
-                let shuffle = self.b.shuffle_of(source, selector, Sreg::ONES);
-                let value = self.b.shuffle(shuffle);
+                let source = self.raw(0, false)?;
+                let value = self.b.permuted(source, |lane| lane ^ 32);
                 self.write_dwords(value)?;
             }
             "permlane64" => {}
             "swap" => self.swap()?,
+            "swaprel" => self.swap_relative()?,
+            "permlane16_swap" => self.swap_rows(16)?,
+            "permlane32_swap" => self.swap_rows(32)?,
+            "permlane_bcast" | "permlane_up" | "permlane_down" | "permlane_xor" => self.permlane_in_groups(stem)?,
+            "permlane_idx_gen" => {
+                let [index, width] = self.sources(Type::U32)?;
+                let within = self.apply(&integer::SUB, &[width, constant(1)]);
+                let lane = self.apply(&integer::BFI, &[within, index, Vreg::LANE.into()]);
+                let value = self.apply(&integer::SHL, &[lane, constant(2)]);
+                self.write_dwords(value)?;
+            }
             _ if stem.starts_with("movrel") => {
                 let value = self.bits(0, Type::U32)?;
                 let (source, (source_index, result_index)) =
@@ -169,6 +186,58 @@ impl Valu<'_> {
             self.b.active = self.b.scalar_value(scalar::AND_64, Sreg::EXEC, served);
         }
         self.write_dwords(value)
+    }
+
+    /// Each lane reads one of its own group, whose size is the third source. Where there is none, it reads itself.
+    fn permlane_in_groups(&mut self, stem: &str) -> Result {
+        let ([value, amount, width], own) = (self.sources(Type::U32)?, Value::from(Vreg::LANE));
+        let within = self.apply(&integer::SUB, &[width, constant(1)]);
+        let steps = self.apply(&integer::MIN_U, &[amount, constant(32)]);
+        let wanted = match stem {
+            "permlane_bcast" => self.apply(&integer::BFI, &[within, amount, own]),
+            "permlane_up" => self.apply(&integer::SUB, &[own, steps]),
+            "permlane_down" => self.apply(&integer::ADD, &[own, steps]),
+            _ => self.apply(&integer::XOR, &[own, steps]),
+        };
+        // As with `__shfl_xor`, an earlier group may be read.
+        let distance = if stem == "permlane_xor" {
+            let first = self.apply(&integer::BFI, &[within, constant(0), own]);
+            let raised = self.apply(&integer::MAX_U, &[wanted, first]);
+            self.apply(&integer::SUB, &[raised, first])
+        } else {
+            self.apply(&integer::XOR, &[wanted, own])
+        };
+        let flags = self.b.scalar_temporary();
+        self.b.apply_with(&compare::LT_U, &[distance, width], Masks { flags, ..Masks::NONE });
+        let selector = self.b.apply_with(&integer::SELECT, &[own, wanted], Masks { carry: flags, ..Masks::NONE });
+        let (source, selector) = (self.b.in_register(value), self.b.in_register(selector));
+        let shuffle = self.b.shuffle_of(source, selector, Sreg::ONES);
+        let value = self.b.shuffle(shuffle);
+        self.write_dwords(value)
+    }
+
+    /// The odd rows of the destination change places with the even rows of the source.
+    fn swap_rows(&mut self, row: u32) -> Result {
+        let [source, destination] = [vector_register(self.operand(0)?)?, vector_register(self.operand(DESTINATION)?)?];
+        let [for_destination, for_source] =
+            [source, destination].map(|register| self.b.permuted(register.into(), |lane| lane ^ row));
+        let odd = mask_of(|lane| lane & row != 0);
+        for (register, value, rows) in [(destination, for_destination, odd), (source, for_source, !odd)] {
+            let lanes = self.b.scalar_value(scalar::AND_64, Sreg::EXEC, rows);
+            self.b.copy(register, value, lanes);
+        }
+        Ok(())
+    }
+
+    fn swap_relative(&mut self) -> Result {
+        let (source_index, result_index) = self.b.relative_indices("movrelsd_2")?;
+        let (source, result) = (vector_register(self.operand(0)?)?, vector_register(self.operand(DESTINATION)?)?);
+        let [source, result, spare] =
+            [(source, source_index), (result, result_index), (self.b.temporaries(1), Sreg::ZERO)];
+        for ((result, result_index), (source, source_index)) in [(spare, result), (result, source), (source, spare)] {
+            self.b.push(Uop::Lane(LaneUop::MoveRelative { result, result_index, source, source_index }));
+        }
+        Ok(())
     }
 
     fn swap(&mut self) -> Result {

@@ -1,10 +1,10 @@
 //! Instructions of the local data share, some of which only borrow its crossbar.
 
-use wavetank_isa::{Field, Generation, Instruction, Role};
+use wavetank_isa::{Field, Generation, Role, Transposition};
 
 use super::builder::{Value, constant, vector_register};
 use super::memory::{Width, register};
-use super::{Builder, Result, UNKNOWN, Unsupported, split_types};
+use super::{Builder, Instruction, Result, UNKNOWN, Unsupported, split_types};
 use crate::exec::{Address, LaneUop, Shuffle, Space, Transfer};
 use crate::mode::Precision;
 use crate::ops::atomic::{self, FloatRules};
@@ -34,14 +34,23 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     let vaddr = instruction.operand(Role::Vaddr).map_or(Ok(Vreg::ZERO), vector_register)?;
     let mut address = Address { space: Space::Lds, register: vaddr, immediate: offset };
     let (stem, ty, _) = split_types(&name);
+    if let Some(transposition) = Transposition::of(&name) {
+        b.load_transposed(address, transposition, register(instruction, Role::Vdst)?);
+        return Ok(());
+    }
     match (stem, name.split_once('_')) {
         ("swizzle" | "permute" | "bpermute" | "bpermute_fi", _) => permute(b, instruction, stem, address)?,
         ("append" | "consume", _) => count_lanes(b, instruction, stem, address)?,
+        ("atomic_async_barrier_arrive", _) => {
+            let one = b.gather(2, |_, dword| constant((dword == 0).into()));
+            b.access(address, Transfer::Atomic { op: atomic::arrive, other: Vreg::ZERO, result: None }, one, 8);
+        }
+        _ if stem.ends_with("_src2") => from_second_address(b, stem.trim_end_matches("_src2"), ty, address)?,
         _ if stem.contains("2addr") => two_addresses(b, instruction, stem, ty, address)?,
         (_, Some((verb @ ("load" | "store"), width))) => {
             let width = Width::parse(width)?;
             if width.addtid {
-                address.register = b.lds_offsets_from_m0();
+                address.register = b.lds_offsets_from_m0(4);
             }
             match verb {
                 "load" => b.load(address, width, register(instruction, Role::Vdst)?, false),
@@ -60,12 +69,39 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
                 "storexchg" => "swap",
                 _ => stem,
             };
+            if stem == "condxchg32" {
+                let sum = b.apply(&integer::ADD, &[vaddr.into(), constant(offset as u32)]);
+                let aligned = b.apply(&integer::AND, &[sum, constant(!7)]);
+                (address.register, address.immediate) = (b.in_register(aligned), 0);
+            }
             let rules = FloatRules { flush: b.mode.flushes_inputs(Precision::Single) };
             let op = atomic::named(stem, ty, rules).ok_or(UNKNOWN)?;
             let result = instruction.operand(Role::Vdst).map(vector_register).transpose()?;
             b.access(address, Transfer::Atomic { op, other, result }, data, if ty.ends_with("64") { 8 } else { 4 });
         }
     }
+    Ok(())
+}
+
+/// The data comes from LDS too. Its distance in dwords is in the offset, or else in the address's high bits.
+fn from_second_address(b: &mut Builder, stem: &str, ty: &str, address: Address) -> Result {
+    let (mut first, offset) = (Value::from(address.register), address.immediate);
+    let mut distance = constant((offset << 17 >> 17) as u32);
+    if offset & 0x8000 != 0 {
+        distance = b.apply(&integer::SAR, &[first, constant(17)]);
+        first = b.apply(&integer::AND, &[first, constant(0x1_ffff)]);
+    }
+    let second = b.apply(&integer::SHL_ADD, &[distance, constant(2), first]);
+    let [first, second] =
+        [first, second].map(|offset| Address { register: b.in_register(offset), immediate: 0, ..address });
+    let (data, bytes) = (b.temporaries(2), if ty.ends_with("64") { 8 } else { 4 });
+    let rules = FloatRules { flush: b.mode.flushes_inputs(Precision::Single) };
+    let transfer = match stem {
+        "store" => Transfer::Store,
+        _ => Transfer::Atomic { op: atomic::named(stem, ty, rules).ok_or(UNKNOWN)?, other: Vreg::ZERO, result: None },
+    };
+    b.access(second, Transfer::Load { coherent: false }, data, bytes);
+    b.access(first, transfer, data, bytes);
     Ok(())
 }
 
@@ -143,8 +179,7 @@ fn swizzled(pattern: u32, lane: u32) -> u32 {
 
 /// Adds or subtracts the number of active lanes, once, and gives every lane the old value.
 fn count_lanes(b: &mut Builder, instruction: &Instruction, stem: &str, address: Address) -> Result {
-    let base =
-        if b.generation() >= Generation::Gfx12 { Sreg::ZERO } else { b.scalar_value(scalar::AND, Sreg::M0, 0xffff) };
+    let base = if b.generation() >= Generation::Gfx12 { Sreg::ZERO } else { b.lds_address_in_m0() };
     let address = Address { register: b.in_register(Source::Scalar(base).into()), ..address };
     let lanes = b.scalar_value(scalar::AND_64, Sreg::EXEC, u64::MAX >> (64 - b.wave_size.lanes()));
     let count = b.scalar_value(scalar::COUNT_ONES_64, lanes, 0);

@@ -1,11 +1,11 @@
-//! Scalar, global, flat, scratch and buffer memory instructions, and the loads and stores that LDS shares with them.
+//! Global, flat, scratch and buffer memory instructions, and the loads and stores that LDS shares with them.
 
-use wavetank_isa::{Field, Format, Generation, Instruction, Role};
+use wavetank_isa::{Family, Field, Format, Generation, Role, Transposition};
 
-use super::builder::{Value, constant, scalar_register, vector_register};
-use super::{Builder, Result, UNKNOWN, Unsupported, split_types};
-use crate::exec::{Address, MemoryUop, ScalarLoad, Space, Transfer};
-use crate::ops::atomic::{self, FloatRules};
+use super::builder::{Value, constant, vector_register};
+use super::{Builder, Instruction, Result, UNKNOWN, formatted, split_types, transfer};
+use crate::exec::{Address, MemoryUop, PRIVATE_APERTURE, Space, Transfer};
+use crate::ops::atomic::{self, AtomicOp, FloatRules};
 use crate::ops::{integer, scalar};
 use crate::uop::{Source, Uop};
 use crate::wave::{Sreg, Vreg};
@@ -14,13 +14,13 @@ use crate::wave::{Sreg, Vreg};
 #[derive(Clone, Copy, Default)]
 pub struct Width {
     pub bytes: u8,
-    signed: bool,
+    pub signed: bool,
     /// The bit at which the data begins, where it is one half of a register.
-    half: Option<u32>,
+    pub half: Option<u32>,
     /// The address is the lane's number times four.
     pub addtid: bool,
-    /// The data goes to LDS.
-    to_lds: bool,
+    /// The data goes to or comes from LDS.
+    pub lds: bool,
 }
 
 impl Width {
@@ -39,7 +39,8 @@ impl Width {
                 "d16" => width.half = Some(0),
                 "hi" => width.half = Some(16),
                 "addtid" => width.addtid = true,
-                "lds" => width.to_lds = true,
+                "lds" => width.lds = true,
+                "async" | "to" | "from" | "monitor" => {}
                 _ => return Err(UNKNOWN),
             }
             width.signed |= matches!(word, "sbyte" | "i8" | "sshort" | "i16");
@@ -65,14 +66,17 @@ impl Builder {
         if width.signed {
             value = self.apply(&integer::BFE_I, &[value, constant(0), constant(8 * u32::from(width.bytes))]);
         }
-        if let Some(offset) = width.half {
-            // Error correction can only write whole registers.
-            let old = if self.processor.capabilities().sramecc { constant(0) } else { result.into() };
-            value = self.apply(&integer::INSERT, &[old, value, constant(offset), constant(0xffff << offset)]);
-        }
         if !is_plain {
+            let value = self.merge_half(width, result, value);
             self.write(result, value);
         }
+    }
+
+    /// What a register holds once a value is loaded into it, or into the half that `width` names.
+    pub(super) fn merge_half(&mut self, width: Width, register: Vreg, value: Value) -> Value {
+        let Some(offset) = width.half else { return value };
+        let old = if self.sramecc { constant(0) } else { register.into() };
+        self.apply(&integer::INSERT, &[old, value, constant(offset), constant(0xffff << offset)])
     }
 
     pub(super) fn store(&mut self, address: Address, width: Width, mut data: Vreg) {
@@ -83,91 +87,116 @@ impl Builder {
         self.access(address, Transfer::Store, data, width.bytes);
     }
 
-    /// Four bytes for each lane, from `first`.
-    pub(super) fn lane_offsets(&mut self, first: Value) -> Vreg {
-        let offsets = self.apply(&integer::SHL_ADD, &[Vreg::LANE.into(), constant(2), first]);
+    /// So many bytes for each lane, from `first`.
+    fn lane_offsets(&mut self, first: Value, bytes: u32) -> Vreg {
+        let offsets = self.apply(&integer::SHL_ADD, &[Vreg::LANE.into(), constant(bytes.ilog2()), first]);
         self.in_register(offsets)
     }
 
     /// The same from the LDS address in M0.
-    pub(super) fn lds_offsets_from_m0(&mut self) -> Vreg {
-        let first = self.scalar_value(scalar::AND, Sreg::M0, 0xffff);
-        self.lane_offsets(Source::Scalar(first).into())
+    pub(super) fn lds_offsets_from_m0(&mut self, bytes: u32) -> Vreg {
+        let first = self.lds_address_in_m0();
+        self.lane_offsets(Source::Scalar(first).into(), bytes)
+    }
+
+    pub(super) fn lds_address_in_m0(&mut self) -> Sreg {
+        let reach = self.processor.capabilities().lds_bytes_per_workgroup.next_power_of_two();
+        self.scalar_value(scalar::AND, Sreg::M0, u64::from(reach - 1))
     }
 
     /// A scalar operand in a register, or zero if the instruction lacks it.
-    fn scalar_operand(&mut self, instruction: &Instruction, role: Role) -> Result<Sreg> {
+    pub(super) fn scalar_operand(&mut self, instruction: &Instruction, role: Role) -> Result<Sreg> {
         let Some(operand) = instruction.operand(role) else { return Ok(Sreg::ZERO) };
         let value = self.uniform(operand)?;
         Ok(self.in_scalar_register(value))
     }
 }
 
-pub fn lower_scalar(b: &mut Builder, instruction: &Instruction) -> Result {
-    let (kind, width) = instruction.mnemonic().split_once("_load_").ok_or(UNKNOWN)?;
-    let (width, buffer) = (Width::parse(width)?, kind == "s_buffer");
-    if kind != "s" && !buffer {
-        return Err(UNKNOWN);
+pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
+    let mut words = instruction.mnemonic().splitn(3, '_').skip(1);
+    let (verb, rest) = words.next().zip(words.next()).ok_or(UNKNOWN)?;
+    if verb == "atomic" {
+        let (op, dwords) = atomic_named(b, rest)?;
+        let (address, data) = (address(b, instruction, 4 * dwords as u8)?, register(instruction, Role::Data0)?);
+        let result = instruction.operand(Role::Vdst).map(vector_register).transpose()?;
+        b.access(address, Transfer::Atomic { op, other: data.plus(dwords), result }, data, 4 * dwords as u8);
+    } else if let Some(transposition) = Transposition::of(instruction.mnemonic()) {
+        let address = address(b, instruction, (transposition.items() * transposition.element_bits / 8) as u8)?;
+        b.load_transposed(address, transposition, register(instruction, Role::Vdst)?);
+    } else if rest == "block" {
+        let address = address(b, instruction, 128)?;
+        transfer::lower_block(b, instruction, address, verb)?;
+    } else if rest.contains("format") {
+        let address = address(b, instruction, 1)?;
+        formatted::lower(b, instruction, address, verb, rest)?;
+    } else {
+        load_or_store(b, instruction, verb, rest)?;
     }
-    let result = scalar_register(instruction.operand(Role::Sdata).ok_or(UNKNOWN)?)?;
-    let has_immediate = b.generation() != Generation::Gfx9 || instruction.flag(Field::Imm);
-    let immediate = instruction.field(Field::Offset).filter(|_| has_immediate).unwrap_or(0);
-    let (base, offset) = (b.scalar_operand(instruction, Role::Sbase)?, b.scalar_operand(instruction, Role::Soffset)?);
-    b.push(Uop::ScalarLoad(ScalarLoad { pc: b.pc, immediate, result, base, offset, bytes: width.bytes, buffer }));
-    if width.signed {
-        b.scalar(scalar::named("sext", if width.bytes == 1 { "i8" } else { "i16" }).ok_or(UNKNOWN)?, result, result, 0);
+    // No page is ever absent, so the status that `tfe` asks for is zero.
+    if let Some(result) = instruction.operand(Role::Vdst).filter(|_| instruction.flag(Field::Tfe)) {
+        b.write(vector_register(result)?.plus(u16::from(result.dwords) - 1), constant(0));
     }
     Ok(())
 }
 
-pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
-    let mut words = instruction.mnemonic().splitn(3, '_').skip(1);
-    let (verb, rest) = words.next().zip(words.next()).ok_or(UNKNOWN)?;
-    if instruction.flag(Field::Tfe) {
-        return Err(Unsupported(Some("tfe")));
-    }
-    let mut address = address(b, instruction)?;
-    if verb == "atomic" {
-        return lower_atomic(b, instruction, address, rest);
-    }
-    let width = Width::parse(rest)?;
+fn load_or_store(b: &mut Builder, instruction: &Instruction, verb: &str, words: &str) -> Result {
+    let width = Width::parse(words)?;
+    let mut address = address(b, instruction, width.bytes)?;
     if width.addtid {
         address = Address {
             space: Space::Global { base: b.scalar_operand(instruction, Role::Saddr)? },
-            register: b.lane_offsets(constant(0)),
+            register: b.lane_offsets(constant(0), 4),
             ..address
         };
     }
     let coherent = [Field::Glc, Field::Scc, Field::Scope].into_iter().any(|field| instruction.flag(field));
-    match verb {
-        "load" if width.to_lds || instruction.flag(Field::Lds) => {
-            if width.bytes > 4 {
-                return Err(UNKNOWN);
-            }
-            let mut data = b.temporaries(1);
-            b.access(address, Transfer::Load { coherent }, data, width.bytes);
-            if width.signed {
-                let extended =
-                    b.apply(&integer::BFE_I, &[data.into(), constant(0), constant(8 * u32::from(width.bytes))]);
-                data = b.in_register(extended);
-            }
-            let register = b.lds_offsets_from_m0();
-            b.access(Address { space: Space::Lds, register, ..address }, Transfer::Store, data, 4);
+    let data = || register(instruction, if verb == "load" { Role::Vdst } else { Role::Data0 });
+    match (verb, width.lds || instruction.flag(Field::Lds)) {
+        ("load" | "store", _) if words.starts_with("async") => {
+            b.transfer_async(address, data()?, width.bytes, verb == "load")
         }
-        "load" => b.load(address, width, register(instruction, Role::Vdst)?, coherent),
-        "store" if !width.to_lds => b.store(address, width, register(instruction, Role::Data0)?),
+        ("load", true) => b.load_into_lds(address, width, coherent),
+        ("store", true) => b.store_from_lds(address),
+        ("load", false) => b.load(address, width, data()?, coherent),
+        ("store", false) => b.store(address, width, data()?),
         _ => return Err(UNKNOWN),
     }
     Ok(())
 }
 
-fn address(b: &mut Builder, instruction: &Instruction) -> Result<Address> {
+/// On gfx1250 a vector offset is signed and may count elements, and a flat address of scratch holds the lane.
+fn gfx1250_pointer(b: &mut Builder, instruction: &Instruction, mut register: Vreg, scale: u32) -> Result<Vreg> {
+    if let Some(base) = instruction.operand(Role::Saddr) {
+        let base = b.value(base, true)?;
+        let pointer = b.apply(&integer::MAD_I64, &[register.into(), constant(scale), base]);
+        register = b.in_register(pointer);
+    }
+    if instruction.format() != Format::Flat {
+        return Ok(register);
+    }
+    let high = [register.plus(1).into(), Vreg::LANE.into(), constant(PRIVATE_APERTURE)];
+    Ok(b.gather(2, |b, dword| if dword == 0 { register.into() } else { b.apply(&integer::WITHOUT_LANE, &high) }))
+}
+
+fn address(b: &mut Builder, instruction: &Instruction, bytes: u8) -> Result<Address> {
     let mut register = instruction.operand(Role::Vaddr).map_or(Ok(Vreg::ZERO), vector_register)?;
+    let gfx1250 = b.processor.family() == Family::Gfx1250;
+    let scale = if gfx1250 && instruction.flag(Field::ScaleOffset) { bytes.into() } else { 1 };
     let space = match instruction.format() {
+        format @ (Format::Flat | Format::Global) if gfx1250 => {
+            register = gfx1250_pointer(b, instruction, register, scale)?;
+            Space::Flat { apertures: format == Format::Flat }
+        }
         Format::Flat => Space::Flat { apertures: true },
         Format::Global if instruction.operand(Role::Saddr).is_none() => Space::Flat { apertures: false },
         Format::Global => Space::Global { base: b.scalar_operand(instruction, Role::Saddr)? },
-        Format::Scratch => Space::Scratch { base: b.scalar_operand(instruction, Role::Saddr)? },
+        Format::Scratch => {
+            if scale != 1 {
+                let offset = b.apply(&integer::MUL, &[register.into(), constant(scale)]);
+                register = b.in_register(offset);
+            }
+            Space::Scratch { base: b.scalar_operand(instruction, Role::Saddr)? }
+        }
         _ => {
             let index = instruction.flag(Field::Idxen).then_some(register);
             if index.is_some() {
@@ -180,19 +209,18 @@ fn address(b: &mut Builder, instruction: &Instruction) -> Result<Address> {
     Ok(Address { space, register, immediate: instruction.field(Field::Offset).unwrap_or(0) })
 }
 
-fn lower_atomic(b: &mut Builder, instruction: &Instruction, address: Address, name: &str) -> Result {
-    // gfx9 leaves out the integer types, and says `smin` and `umin`.
+/// The operation that the end of a mnemonic names, and the dwords that it works on.
+pub fn atomic_named(b: &Builder, name: &str) -> Result<(AtomicOp, u16)> {
+    // gfx9 and gfx10 leave out the types, and say `smin`, `umin` and `fmin`.
     let (name, wide) = name.strip_suffix("_x2").map_or((name, false), |name| (name, true));
     let (name, ty) = match split_types(name) {
         ("smin" | "smax", "", _) => (&name[1..], if wide { "i64" } else { "i32" }),
         ("umin" | "umax", "", _) => (&name[1..], if wide { "u64" } else { "u32" }),
+        ("fmin" | "fmax" | "fcmpswap", "", _) => (&name[1..], if wide { "f64" } else { "f32" }),
         ("cmpswap", "", _) => (name, if wide { "b64" } else { "b32" }),
         (_, "", _) => (name, if wide { "u64" } else { "u32" }),
         (name, ty, _) => (name, ty),
     };
     let op = atomic::named(name, ty, FloatRules { flush: b.generation() < Generation::Gfx12 }).ok_or(UNKNOWN)?;
-    let (data, dwords) = (register(instruction, Role::Data0)?, if ty.ends_with("64") { 2 } else { 1 });
-    let result = instruction.operand(Role::Vdst).map(vector_register).transpose()?;
-    b.access(address, Transfer::Atomic { op, other: data.plus(dwords), result }, data, 4 * dwords as u8);
-    Ok(())
+    Ok((op, if ty.ends_with("64") { 2 } else { 1 }))
 }

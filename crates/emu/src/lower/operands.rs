@@ -3,14 +3,14 @@
 //! A source comes out ready to compute with: a 16-bit integer extended, a half widened to single precision. A result
 //! goes the reverse way. So one operation serves its 32-bit, 16-bit, packed and SDWA instructions.
 
-use wavetank_isa::{Extension, Field, Generation, Half, Instruction, Operand, Role};
+use wavetank_isa::{Extension, Family, Field, Generation, Half, Operand, Role};
 
 use super::builder::{Masks, Value, constant, scalar_register, vector_register};
-use super::{Builder, Result, UNKNOWN};
+use super::{Builder, Instruction, Result, UNKNOWN};
 use crate::exec::LaneUop;
 use crate::mode::Precision;
 use crate::ops::{VectorOp, convert, directed, float, integer, scalar};
-use crate::uop::Uop;
+use crate::uop::{Source, Uop};
 use crate::wave::{Sreg, Vreg};
 
 /// How an operand is read or written.
@@ -21,6 +21,8 @@ pub enum Type {
     U16,
     I16,
     F16,
+    /// Its instructions round to nearest and keep denormals, whatever MODE says.
+    Bf16,
     U32,
     I32,
     F32,
@@ -36,6 +38,7 @@ impl Type {
             "u16" => Self::U16,
             "i16" => Self::I16,
             "f16" => Self::F16,
+            "bf16" => Self::Bf16,
             "b32" | "u32" => Self::U32,
             "i32" => Self::I32,
             "f32" => Self::F32,
@@ -48,14 +51,14 @@ impl Type {
 
     pub fn bits(self) -> u32 {
         match self {
-            Self::B16 | Self::U16 | Self::I16 | Self::F16 => 16,
+            Self::B16 | Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 16,
             Self::U32 | Self::I32 | Self::F32 => 32,
             Self::U64 | Self::I64 | Self::F64 => 64,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     pub fn is_signed(self) -> bool {
@@ -156,7 +159,14 @@ impl Valu<'_> {
     fn select(&mut self, index: usize, ty: Type) -> Result<(Value, u32)> {
         if self.part.is_some() && ty.bits() == 32 {
             let pair = self.raw(index, true)?;
-            return Ok((pair.dword(self.is_high(index)?.into()), 0));
+            // gfx1250 reads one dword of a scalar source, for both results.
+            let has_two = self.b.processor.family() != Family::Gfx1250 || matches!(pair.low, Source::Vector(_));
+            return Ok((pair.dword((has_two && self.is_high(index)?).into()), 0));
+        }
+        // The manual has an inline bfloat16 in the high half, and LLVM 22 in the low. `op_sel` shows which is meant.
+        let is_inline = matches!(self.operand(index)?.value, wavetank_isa::Value::Float(_));
+        if ty == Type::Bf16 && is_inline && self.bit(Field::OpSel, index) && self.bit(Field::OpSelHi, index) {
+            return Ok((self.raw(index, false)?, 0));
         }
         let value = self.raw(index, ty.bits() == 64)?;
         let field = [Field::Src0Sel, Field::Src1Sel].get(index).and_then(|&field| self.sdwa_field(field));
@@ -220,7 +230,9 @@ impl Valu<'_> {
                 _ => self.shifted_down(value, offset),
             });
         }
-        if self.b.mode.flushes_inputs(ty.precision()) {
+        if ty == Type::Bf16 {
+            value = self.b.widen_bf16(value, offset);
+        } else if self.b.mode.flushes_inputs(ty.precision()) {
             (value, offset) = (self.shifted_down(value, offset), 0);
             value = self.flush(ty, value);
         }
@@ -256,9 +268,18 @@ impl Valu<'_> {
     /// Applies the first operation where MODE rounds to nearest, and else the second.
     pub fn rounded(&mut self, ty: Type, [nearest, directed]: [&'static VectorOp; 2], inputs: &[Value]) -> Value {
         match self.b.mode.rounding(ty.precision()) {
-            0 => self.apply(nearest, inputs),
+            mode if mode == 0 || ty == Type::Bf16 => self.apply(nearest, inputs),
             mode => self.apply(directed, &[inputs, &[constant(mode)]].concat()),
         }
+    }
+
+    /// Lowers part of an instruction that has a rounding mode of its own.
+    pub fn with_rounding<T>(&mut self, rounding: u32, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let mode = self.b.mode;
+        self.b.mode = mode.with_rounding(rounding);
+        let lowered = lower(self);
+        self.b.mode = mode;
+        lowered
     }
 
     /// Limits a number to the range of an integer type of `bits` bits.
@@ -286,7 +307,9 @@ impl Valu<'_> {
             let keep_nan = constant((!gfx12 && !mode.dx10_clamp()).into());
             value = self.apply(ty.pick(&float::CLAMP_F32, &float::CLAMP_F64), &[value, keep_nan]);
         }
-        if ty == Type::F16 {
+        if ty == Type::Bf16 {
+            return self.b.nearest_half(value, true, mode.fp16_overflow_clamps());
+        } else if ty == Type::F16 {
             if mode.fp16_overflow_clamps() {
                 value = self.apply(&convert::LIMIT_TO_F16, &[value]);
             }

@@ -1,9 +1,9 @@
 //! Integer instructions of the scalar ALU.
 
-use wavetank_isa::{Field, Format, Instruction, Role};
+use wavetank_isa::{Field, Format, Role};
 
 use super::builder::scalar_register;
-use super::{Builder, Result, UNKNOWN, split_types};
+use super::{Builder, Instruction, Result, UNKNOWN, split_types};
 use crate::exec::SystemUop;
 use crate::ops::scalar;
 use crate::uop::Uniform;

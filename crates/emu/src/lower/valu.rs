@@ -1,10 +1,10 @@
 //! Instructions of the vector ALU: which kind each is, and the moves and comparisons that all types share.
 
-use wavetank_isa::{Format, Half, Instruction, Role};
+use wavetank_isa::{Format, Half, Role};
 
 use super::builder::{Masks, Value, constant, scalar_register};
 use super::operands::{DESTINATION, Type, Valu};
-use super::{Builder, Result, UNKNOWN, split_types};
+use super::{Builder, Instruction, Result, UNKNOWN, split_types};
 use crate::ops::{compare, integer, scalar};
 use crate::wave::Sreg;
 
@@ -20,6 +20,9 @@ pub fn lower(b: &mut Builder, instruction: &Instruction) -> Result {
     let (stem, result, source) = split_types(name);
     if let Some((kind @ ("cmp" | "cmpx"), condition)) = stem.split_once('_') {
         return valu.compare(condition, Type::named(source)?, kind == "cmpx");
+    }
+    if stem.starts_with("interp") {
+        return valu.interpolate(stem, result);
     }
     if valu.cross_lane(stem)? || valu.mixed(stem, result, source)? {
         return Ok(());

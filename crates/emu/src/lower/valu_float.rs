@@ -1,10 +1,11 @@
 //! Floating-point instructions whose sources and result have one type.
 
-use wavetank_isa::Generation;
+use wavetank_isa::{Format, Generation};
 
 use super::builder::{Masks, Value, constant};
 use super::operands::{DESTINATION, Type, Valu};
 use super::{Result, UNKNOWN};
+use crate::mode::Mode;
 use crate::ops::float::*;
 use crate::ops::transcendental::*;
 use crate::ops::{VectorOp, convert, directed, division};
@@ -35,7 +36,11 @@ impl Valu<'_> {
                 return Ok(self.fma(ty, inputs));
             }
             ("mad" | "madak" | "madmk" | "mac", Type::F16) => return self.unfused(stem == "mac"),
-            ("fma_dx9_zero" | "fmac_dx9_zero", Type::F32) => {
+            ("mad" | "madak" | "madmk" | "mac" | "mad_legacy" | "mac_legacy", Type::F32) => {
+                let inputs = self.factors_and_addend(stem.starts_with("mac"), ty)?;
+                return Ok(self.unfused_singles(inputs, stem.ends_with("legacy")));
+            }
+            ("fma_dx9_zero" | "fmac_dx9_zero" | "fma_legacy" | "fmac_legacy", Type::F32) => {
                 let inputs = self.factors_and_addend(stem.starts_with("fmac"), ty)?.map(|input| self.flush(ty, input));
                 let sum = self.apply(&FMA_DX9, &inputs);
                 return Ok(self.flush(ty, sum));
@@ -76,6 +81,8 @@ impl Valu<'_> {
             }
             ("div_fixup", _) => ty.pick(&division::FIXUP_F32, &division::FIXUP_F64),
             ("mul_legacy" | "mul_dx9_zero", Type::F32) => &MUL_DX9,
+            ("mullit", Type::F32) => &MULLIT,
+            ("tanh", _) => &TANH_F32,
             ("trunc", _) => ty.pick(&TRUNC_F32, &TRUNC_F64),
             ("ceil", _) => ty.pick(&CEIL_F32, &CEIL_F64),
             ("floor", _) => ty.pick(&FLOOR_F32, &FLOOR_F64),
@@ -85,10 +92,10 @@ impl Valu<'_> {
             ("rcp" | "rcp_iflag", _) => ty.pick(&RCP_F32, &RCP_F64),
             ("rsq", _) => ty.pick(&RSQ_F32, &RSQ_F64),
             ("sqrt", _) => ty.pick(&SQRT_F32, &SQRT_F64),
-            ("exp" | "exp_legacy", Type::F16 | Type::F32) => &EXP_F32,
-            ("log" | "log_legacy", Type::F16 | Type::F32) => &LOG_F32,
-            ("sin", Type::F16 | Type::F32) => &SIN_F32,
-            ("cos", Type::F16 | Type::F32) => &COS_F32,
+            ("exp" | "exp_legacy", Type::F16 | Type::Bf16 | Type::F32) => &EXP_F32,
+            ("log" | "log_legacy", Type::F16 | Type::Bf16 | Type::F32) => &LOG_F32,
+            ("sin", Type::F16 | Type::Bf16 | Type::F32) => &SIN_F32,
+            ("cos", Type::F16 | Type::Bf16 | Type::F32) => &COS_F32,
             _ => return Err(UNKNOWN),
         };
         self.plain(op, ty)
@@ -104,7 +111,7 @@ impl Valu<'_> {
 
     pub fn fma(&mut self, ty: Type, inputs: [Value; 3]) -> Value {
         let ops = match ty {
-            Type::F16 => [&FMA_TO_ODD, &directed::FMA_F32],
+            Type::F16 | Type::Bf16 => [&FMA_TO_ODD, &directed::FMA_F32],
             _ => ty.pick([&FMA_F32, &directed::FMA_F32], [&FMA_F64, &directed::FMA_F64]),
         };
         self.rounded(ty, ops, &inputs)
@@ -124,10 +131,38 @@ impl Valu<'_> {
         Ok(self.as_normal_half(sum))
     }
 
+    /// The same in single precision. With `dx9`, zero times anything is zero.
+    pub fn unfused_singles(&mut self, inputs: [Value; 3], dx9: bool) -> Value {
+        let [a, b, c] = inputs.map(|input| self.flush(Type::F32, input));
+        let product = if dx9 { self.apply(&MUL_DX9, &[a, b]) } else { self.multiply(Type::F32, a, b) };
+        let product = self.flush(Type::F32, product);
+        let sum = self.add(Type::F32, product, c);
+        self.flush(Type::F32, sum)
+    }
+
     fn as_normal_half(&mut self, value: Value) -> Value {
         let half = self.rounded(Type::F16, [&convert::F16_FROM_F32, &directed::F16_FROM_F32], &[value]);
         let normal = self.flush(Type::F16, half);
         self.apply(&convert::F32_FROM_F16, &[normal, constant(0)])
+    }
+
+    /// A multiply-add whose first factor, and in the first pass its addend, come from fixed lanes of each four.
+    pub fn interpolate(&mut self, stem: &str, result: &str) -> Result {
+        if self.instruction.format() != Format::Vinterp {
+            return Err(UNKNOWN);
+        }
+        let (ty, first_pass) = (Type::named(result)?, stem.contains("p10"));
+        let from_lane = |valu: &mut Self, index: usize, lane: u32| {
+            let value = valu.source(index, ty)?;
+            Ok(valu.b.permuted(value, |own| own & !3 | lane))
+        };
+        let (a, b) = (from_lane(self, 0, if first_pass { 1 } else { 2 })?, self.source(1, Type::F32)?);
+        let c = if first_pass { from_lane(self, 2, 0)? } else { self.source(2, Type::F32)? };
+        let finish = |valu: &mut Self| {
+            let sum = valu.fma(Type::F32, [a, b, c]);
+            valu.result(if first_pass { Type::F32 } else { ty }, sum)
+        };
+        if stem.ends_with("rtz") { self.with_rounding(Mode::TO_ZERO, finish) } else { finish(self) }
     }
 
     /// Minimum, maximum and median, in all their combinations.

@@ -1,17 +1,17 @@
 //! Integer and bitwise instructions whose sources and result have one type.
 
-use wavetank_isa::Role;
+use wavetank_isa::{Field, Role};
 
 use super::builder::{Masks, Value, constant};
 use super::operands::{Type, Valu};
 use super::{Result, UNKNOWN};
-use crate::ops::VectorOp;
 use crate::ops::integer::*;
+use crate::ops::{VectorOp, compare, small_float};
 
 impl Valu<'_> {
     pub fn integer(&mut self, stem: &str, ty: Type) -> Result<Value> {
         if ty.bits() == 64 {
-            return self.long(stem);
+            return self.long(stem, ty);
         }
         let signed = ty.is_signed();
         let (min, max) = if signed { (&MIN_I, &MAX_I) } else { (&MIN_U, &MAX_U) };
@@ -41,8 +41,18 @@ impl Valu<'_> {
             "lshlrev" => return self.shift(&SHL, ty),
             "lshrrev" => return self.shift(&SHR, if ty == Type::B16 { Type::U16 } else { ty }),
             "ashrrev" => return self.shift(&SAR, ty),
-            "min3" => return self.chain(min, min, ty),
-            "max3" => return self.chain(max, max, ty),
+            "min3" | "max3" | "add_min" | "add_max" => {
+                let op = if stem.contains("min") { min } else { max };
+                let value = if stem.ends_with('3') { self.chain(op, op, ty)? } else { self.limited_sum(op, ty)? };
+                // Where it has any effect, `clamp` is a rectifier.
+                let rectifies = self.clamps() && signed && (self.part.is_some() || stem.starts_with("add"));
+                return Ok(if rectifies { self.apply(&MAX_I, &[value, constant(0)]) } else { value });
+            }
+            "bitop2" | "bitop3" => {
+                let [a, b] = self.sources(ty)?;
+                let c = if stem == "bitop3" { self.source(2, ty)? } else { constant(0) };
+                return Ok(self.truth_table(self.instruction.field(Field::Bitop).unwrap_or(0) as u32, &[a, b, c]));
+            }
             "minmax" => return self.chain(min, max, ty),
             "maxmin" => return self.chain(max, min, ty),
             "xad" => return self.chain(&XOR, &ADD, ty),
@@ -107,6 +117,7 @@ impl Valu<'_> {
             "lshl_add" => &SHL_ADD,
             "lshl_or" => &SHL_OR,
             "add_lshl" => &ADD_SHL,
+            "prng" => &small_float::PRNG,
             "bfi" => &BFI,
             "perm" => &PERM,
             "bfrev" => &BFREV,
@@ -173,8 +184,51 @@ impl Valu<'_> {
         Ok(self.apply(second, &[inner, c]))
     }
 
-    fn long(&mut self, stem: &str) -> Result<Value> {
+    /// `op(a + b, c)`, where the sum saturates.
+    fn limited_sum(&mut self, op: &'static VectorOp, ty: Type) -> Result<Value> {
+        let [a, b, c] = self.sources(ty)?;
+        let sum = self.apply(if ty.is_signed() { &ADD_SATURATING_I } else { &ADD_SATURATING_U }, &[a, b]);
+        let sum = if ty.bits() == 16 { self.saturate(sum, 16, ty.is_signed()) } else { sum };
+        Ok(self.apply(op, &[sum, c]))
+    }
+
+    /// Any bitwise function. The first input chooses between the upper and the lower half of the table, and so on.
+    fn truth_table(&mut self, table: u32, inputs: &[Value]) -> Value {
+        let Some((&first, rest)) = inputs.split_first() else { return constant((table & 1).wrapping_neg()) };
+        let ones = (1 << (1 << rest.len())) - 1;
+        let (set, clear) = (table >> (1 << rest.len()) & ones, table & ones);
+        let (op, halves): (_, &[u32]) = match (set, clear) {
+            _ if set == clear || first == constant(0) => return self.truth_table(clear, rest),
+            (_, 0) if set == ones => return first,
+            (_, 0) => (&AND, &[set]),
+            _ if set == ones => (&OR, &[clear]),
+            _ if set == clear ^ ones => (&XOR, &[clear]),
+            _ => (&BFI, &[set, clear]),
+        };
+        let mut operands = vec![first];
+        operands.extend(halves.iter().map(|&half| self.truth_table(half, rest)));
+        self.apply(op, &operands)
+    }
+
+    fn long(&mut self, stem: &str, ty: Type) -> Result<Value> {
         match stem {
+            "add_nc" => self.plain(if self.clamps() { &ADD_SATURATING_U64 } else { &ADD_64 }, ty),
+            "sub_nc" => self.plain(if self.clamps() { &SUB_SATURATING_U64 } else { &SUB_64 }, ty),
+            "mul" => {
+                let [a, b] = self.sources(ty)?;
+                let crossed = self.apply(&MUL, &[a.dword(0), b.dword(1)]);
+                let crossed = self.apply(&MAD, &[a.dword(1), b.dword(0), crossed]);
+                Ok(self.apply(&MAD_U64, &[a.dword(0), b.dword(0), constant(0), crossed]))
+            }
+            "min" | "max" => {
+                let ([a, b], flags) = (self.sources(ty)?, self.b.scalar_temporary());
+                let less = if ty.is_signed() { &compare::LT_I64 } else { &compare::LT_U64 };
+                self.b.apply_with(less, &[a, b], Masks { flags, invert: stem == "max", ..Masks::NONE });
+                let chosen = Masks { carry: flags, ..Masks::NONE };
+                let [low, high] =
+                    [0, 1].map(|dword| self.b.apply_with(&SELECT, &[b.dword(dword), a.dword(dword)], chosen));
+                Ok(Value::pair(low, high))
+            }
             "lshlrev" => self.shift(&SHL_64, Type::U64),
             "lshrrev" => self.shift(&SHR_64, Type::U64),
             "ashrrev" => self.shift(&SAR_64, Type::I64),

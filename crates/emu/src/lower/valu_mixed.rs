@@ -1,33 +1,37 @@
 //! Vector ALU instructions whose operands differ in type: conversions, widening products and dot products.
 
-use wavetank_isa::{Field, Float8, Generation, Half, Value as Place};
+use wavetank_isa::{Field, Generation, Half, SmallFloat, Value as Place};
 
 use super::builder::{Value, constant, vector_register};
 use super::operands::{DESTINATION, Type, Valu};
-use super::{Result, UNKNOWN, Unsupported};
+use super::{Result, UNKNOWN};
+use crate::mode::Mode;
 use crate::ops::convert::*;
 use crate::ops::integer::*;
+use crate::ops::small_float::F32_FROM_SMALL;
 use crate::ops::{VectorOp, directed, float};
 use crate::wave::Vreg;
 
 impl Valu<'_> {
     /// Gives whether the instruction is one of this module's.
     pub fn mixed(&mut self, stem: &str, result: &str, source: &str) -> Result<bool> {
-        let float8 = |name| Float8::named(name, self.b.processor);
         if stem.starts_with("dot") {
             self.dot(stem, result, source)?;
-        } else if let Some(format) = float8(source) {
-            self.widen_float8(stem, format)?;
-        } else if let Some(format) = float8(result) {
-            self.narrow_to_float8(stem, format)?;
-        } else if stem.starts_with("cvt_pk") || stem == "sat_pk" || stem == "pack" {
+        } else if self.small_float(stem, result, source)? {
+        } else if let "cvt_sr" | "cvt_sr_pk" = stem {
+            self.round_to_halves_stochastically(Type::named(result)?, stem == "cvt_sr_pk")?;
+        } else if let "sat_pk" | "sat_pk4" | "ashr_pk" = stem {
+            self.saturate_and_pack(stem, result.starts_with('i'))?;
+        } else if stem == "perm_pk16" {
+            self.look_up(result.trim_start_matches('b').parse().map_err(|_| UNKNOWN)?)?;
+        } else if stem.starts_with("cvt_pk") || stem == "pack" {
             self.convert_and_pack(stem, result, source)?;
         } else if stem.starts_with("cvt") {
             self.convert(stem, result, source)?;
         } else if let "qsad_pk" | "mqsad_pk" | "mqsad" = stem {
             self.sliding_differences(stem.starts_with('m'), Type::named(result)?.bits())?;
-        } else if stem.starts_with("fma_mix") {
-            self.mixed_precision_fma(stem)?;
+        } else if stem.starts_with("fma_mix") || stem.starts_with("mad_mix") {
+            self.mixed_precision_fma(stem, if source == "bf16" { Type::Bf16 } else { Type::F16 })?;
         } else {
             return self.widening(stem, result, source);
         }
@@ -52,11 +56,12 @@ impl Valu<'_> {
                 let factors = self.sources::<2>(Type::U32)?.map(|factor| self.extend(factor, 0, 24, signed));
                 self.apply(if signed { &MUL_HI_I } else { &MUL_HI_U }, &factors)
             }
-            ("mad" | "mad_co", "u64" | "i64", _) if self.clamps() => return Err(Unsupported(Some("clamp"))),
-            ("mad" | "mad_co", "u64" | "i64", _) => {
+            ("mad" | "mad_co" | "mad_nc", "u64" | "i64", _) => {
                 let ([a, b], c) = (self.sources(Type::U32)?, self.source(2, Type::U64)?);
+                let saturated =
+                    self.clamps().then(|| self.apply(&MAD_SATURATING_64, &[a, b, c, constant(signed.into())]));
                 let masks = self.masks(false)?;
-                self.b.apply_with(if signed { &MAD_I64 } else { &MAD_U64 }, &[a, b, c], masks)
+                saturated.unwrap_or(self.b.apply_with(if signed { &MAD_I64 } else { &MAD_U64 }, &[a, b, c], masks))
             }
             ("bcnt", ..) => self.plain(&BCNT, Type::U32)?,
             ("clz", ..) => self.plain(&CLZ, Type::U32)?,
@@ -98,9 +103,6 @@ impl Valu<'_> {
 
     /// Sums of absolute differences at each of four byte offsets, added to four accumulators of `bits` bits.
     fn sliding_differences(&mut self, masked: bool, bits: u32) -> Result {
-        if self.clamps() {
-            return Err(Unsupported(Some("clamp")));
-        }
         let (window, reference) = (self.source(0, Type::U64)?, self.source(1, Type::U32)?);
         let [a, b, c, d] = [0, 8, 16, 24].map(|shift| {
             let bytes = self.apply(&ALIGNBIT, &[window.dword(1), window.dword(0), constant(shift)]);
@@ -109,22 +111,25 @@ impl Valu<'_> {
         if bits == 32 {
             let (addends, results) = (vector_register(self.operand(2)?)?, vector_register(self.operand(DESTINATION)?)?);
             for (index, sum) in (0..).zip([a, b, c, d]) {
-                let total = self.apply(&ADD, &[sum, addends.plus(index).into()]);
+                let total = self.accumulate(sum, addends.plus(index).into(), false);
                 self.b.write(results.plus(index), total);
             }
             return Ok(());
         }
         let addends = self.source(2, Type::U64)?;
         let [low, high] = [(addends.dword(0), a, b), (addends.dword(1), c, d)].map(|(addend, low, high)| {
-            let upper = self.apply(&SHR, &[addend, constant(16)]);
-            let halves = [self.apply(&ADD, &[addend, low]), self.apply(&ADD, &[upper, high])];
+            let halves = [(0, low), (16, high)].map(|(offset, sum)| {
+                let half = self.extend(addend, offset, 16, false);
+                let total = self.apply(&ADD, &[half, sum]);
+                if self.clamps() { self.saturate(total, 16, false) } else { total }
+            });
             self.apply(&PACK, &halves)
         });
         self.write_dwords(Value::pair(low, high))
     }
 
     fn convert(&mut self, stem: &str, result: &str, source: &str) -> Result {
-        use Type::{F16, F32, F64, I16, I32, U16, U32};
+        use Type::{Bf16, F16, F32, F64, I16, I32, U16, U32};
         if let Some(byte) = stem.strip_prefix("cvt_f32_ubyte").and_then(|digit| digit.parse::<u32>().ok()) {
             let word = self.source(0, U32)?;
             let byte = self.extend(word, 8 * byte, 8, false);
@@ -149,7 +154,11 @@ impl Valu<'_> {
             }
             ("cvt_rpi" | "cvt_nearest", I32, F32) => self.apply(&I32_FROM_F32_NEAREST, &[a]),
             ("cvt_norm", I16 | U16, F16) => self.apply(normalising(to), &[a]),
-            ("cvt" | "cvt_hi", F32, F16) | ("cvt", F16, F32) | ("cvt", I32, I16) | ("cvt", U32, U16) => a,
+            ("cvt" | "cvt_hi", F32, F16)
+            | ("cvt", F32, Bf16)
+            | ("cvt", F16, F32)
+            | ("cvt", I32, I16)
+            | ("cvt", U32, U16) => a,
             ("cvt", F16, I16 | U16) => self.apply(&F32_FROM_I32, &[a]),
             ("cvt", I16 | U16, F16) => self.truncate_to(a, 16, to.is_signed()),
             ("cvt", F32, I32) => self.rounded(to, [&F32_FROM_I32, &directed::F32_FROM_I32], &[a]),
@@ -184,6 +193,10 @@ impl Valu<'_> {
                 let op = normalising(Type::named(result)?);
                 self.sources(Type::named(source)?)?.map(|single| self.apply(op, &[single]))
             }
+            ("cvt_pk", "f16" | "bf16", "f32") => {
+                let (ty, singles) = (Type::named(result)?, self.sources(Type::F32)?);
+                self.with_rounding(Mode::TO_NEAREST, |valu| singles.map(|single| valu.finish(ty, single)))
+            }
             ("cvt_pk", "i16" | "u16", "f32") => {
                 self.sources(Type::F32)?.map(|single| self.truncate_to(single, 16, signed))
             }
@@ -199,71 +212,54 @@ impl Valu<'_> {
                 let value = self.apply(&BFI, &[mask, byte, old]);
                 return self.write(Type::U32, value);
             }
-            ("sat_pk", "u8", "i16") => {
-                let word = self.source(0, Type::U32)?;
-                let [low, high] = [0, 16].map(|offset| {
-                    let half = self.extend(word, offset, 16, true);
-                    self.saturate(half, 8, false)
-                });
-                let value = self.apply(&SHL_OR, &[high, constant(8), low]);
-                return self.write(Type::U16, value);
-            }
             _ => return Err(UNKNOWN),
         };
         let value = self.apply(&PACK, &halves);
         self.write(Type::U32, value)
     }
 
-    fn widen_float8(&mut self, stem: &str, format: Float8) -> Result {
-        let word = self.raw(0, false)?;
-        let offset = match (self.sdwa_field(Field::Src0Sel), stem) {
-            (Some((offset, _)), _) => offset,
-            (None, "cvt") => 8 * self.instruction.field(Field::ByteSel).unwrap_or(0) as u32,
-            (None, _) => 16 * u32::from(self.is_high(0)?),
+    /// Saturates two or four integers, and packs them into 16 bits.
+    fn saturate_and_pack(&mut self, stem: &str, signed: bool) -> Result {
+        let parts = if stem == "ashr_pk" {
+            let [a, b, count] = self.sources(Type::I32)?;
+            [a, b].map(|whole| self.apply(&SAR, &[whole, count])).to_vec()
+        } else {
+            let (word, width) = (self.source(0, Type::U32)?, if stem == "sat_pk" { 16 } else { 8 });
+            (0..32 / width).map(|part| self.extend(word, part * width, width, signed || width == 16)).collect()
         };
-        let mut widen = |offset| {
-            let byte = self.extend(word, offset, 8, false);
-            self.apply(&F32_FROM_FLOAT8, &[byte, constant(format as u32)])
-        };
-        let value = match stem {
-            "cvt" => widen(offset),
-            "cvt_pk" => Value::pair(widen(offset), widen(offset + 8)),
-            _ => return Err(UNKNOWN),
-        };
-        self.write_dwords(value)
+        let width = 16 / parts.len() as u32;
+        let value = (0..).zip(parts).fold(constant(0), |packed, (index, part)| {
+            let (part, offset) = (self.saturate(part, width, signed), index * width);
+            self.apply(&INSERT, &[packed, part, constant(offset), constant(((1 << width) - 1) << offset)])
+        });
+        self.write(Type::U16, value)
     }
 
-    fn narrow_to_float8(&mut self, stem: &str, format: Float8) -> Result {
-        let (format, saturate) = (constant(format as u32), constant(self.b.mode.fp16_overflow_clamps().into()));
-        let value = match stem {
-            "cvt_pk" => {
-                let [low, high] =
-                    self.sources(Type::F32)?.map(|a| self.apply(&FLOAT8_FROM_F32, &[a, format, saturate]));
-                let both = self.apply(&SHL_OR, &[high, constant(8), low]);
-                self.insert(both, 16 * u32::from(self.is_high(DESTINATION)?), 16)?
-            }
-            "cvt_sr" => {
-                let inputs = [self.source(0, Type::F32)?, self.source(1, Type::U32)?, format, saturate];
-                let byte = self.apply(&FLOAT8_FROM_F32_STOCHASTIC, &inputs);
-                let in_op_sel = || self.instruction.field(Field::OpSel).map(|bits| bits >> 2);
-                let position = self.instruction.field(Field::DstByteSel).or_else(in_op_sel).unwrap_or(0) as u32 & 3;
-                self.insert(byte, 8 * position, 8)?
-            }
-            _ => return Err(UNKNOWN),
-        };
-        self.write_dwords(value)
+    /// The first two sources are a table of 16 entries, and the third has 16 indices.
+    fn look_up(&mut self, bits: u32) -> Result {
+        let (high, low, indices) = (self.raw(0, bits == 8)?, self.raw(1, bits > 4)?, self.raw(2, true)?);
+        let mut table: Vec<Value> = low.dwords().chain(high.dwords()).map(Value::from).collect();
+        table.resize(4, constant(0));
+        let dwords = (bits / 2) as u16;
+        let results = self.b.gather(dwords, |b, dword| {
+            b.apply(&LOOK_UP, &[&table[..], &[indices, constant(4 * bits + u32::from(dword))]].concat())
+        });
+        self.b.write_all(vector_register(self.operand(DESTINATION)?)?, results, dwords);
+        Ok(())
     }
 
-    /// Each source is a single, or a half if its bit of `op_sel_hi` is set.
-    fn mixed_precision_fma(&mut self, stem: &str) -> Result {
-        let [a, b, c] = [0, 1, 2]
-            .map(|index| self.source(index, if self.bit(Field::OpSelHi, index) { Type::F16 } else { Type::F32 }));
-        let sum = self.fma(Type::F32, [a?, b?, c?]);
-        if stem == "fma_mix" {
+    /// Each source is a single, or a `half` if its bit of `op_sel_hi` is set.
+    fn mixed_precision_fma(&mut self, stem: &str, half: Type) -> Result {
+        let [a, b, c] =
+            [0, 1, 2].map(|index| self.source(index, if self.bit(Field::OpSelHi, index) { half } else { Type::F32 }));
+        let inputs = [a?, b?, c?];
+        let sum =
+            if stem.starts_with("fma") { self.fma(Type::F32, inputs) } else { self.unfused_singles(inputs, false) };
+        if stem.ends_with("mix") {
             return self.result(Type::F32, sum);
         }
-        let half = self.finish(Type::F16, sum);
-        let value = self.insert(half, if stem == "fma_mixhi" { 16 } else { 0 }, 16)?;
+        let narrowed = self.finish(half, sum);
+        let value = self.insert(narrowed, if stem.ends_with("hi") { 16 } else { 0 }, 16)?;
         self.write_dwords(value)
     }
 
@@ -309,14 +305,13 @@ impl Valu<'_> {
                 signed?
             }
         };
-        let float8 = |name| Float8::named(name, self.b.processor);
-        let formats = float8(result).zip(float8(source)).map(<[Float8; 2]>::from);
+        let float8 = |name| SmallFloat::named(name, self.b.processor);
+        let formats = float8(result).zip(float8(source)).map(<[SmallFloat; 2]>::from);
         for element in 0..if formats.is_some() { 4 } else { 2 } {
             let [a, b] = [0, 1].map(|index| match formats {
                 Some(formats) => {
                     let word = self.raw(index, false)?;
-                    let byte = self.extend(word, 8 * element, 8, false);
-                    Ok(self.apply(&F32_FROM_FLOAT8, &[byte, constant(formats[index] as u32)]))
+                    Ok(self.apply(&F32_FROM_SMALL, &[word, constant(8 * element), constant(formats[index] as u32)]))
                 }
                 None => self.dot_factor(index, element == 1, source == "bf16", result == source),
             });
@@ -341,11 +336,9 @@ impl Valu<'_> {
         self.part = (!vop3).then_some(if second { Half::High } else { Half::Low });
         let high = !replicated && if vop3 { second } else { self.is_high(index)? };
         let word = self.raw(index, false)?;
-        let single = match (bfloat, high) {
-            (false, _) => self.apply(&F32_FROM_F16, &[word, constant(16 * u32::from(high))]),
-            (true, false) => self.apply(&SHL, &[word, constant(16)]),
-            (true, true) => self.apply(&AND, &[word, constant(0xffff_0000)]),
-        };
+        let offset = 16 * u32::from(high);
+        let single =
+            if bfloat { self.b.widen_bf16(word, offset) } else { self.apply(&F32_FROM_F16, &[word, constant(offset)]) };
         let single = if bfloat && vop3 { self.flush(Type::F32, single) } else { single };
         let signed = self.with_sign_modifiers(index, single, 1 << 31);
         self.part = None;

@@ -123,7 +123,7 @@ fn locate_together(view: &mut WaveView<'_, '_>, uop: &MemoryUop, access: &mut Me
         }
         Space::Buffer { resource, soffset, index: None } => {
             let (resource, soffset) =
-                (Resource::read(wave, resource, view.context.generation, false), wave.scalar(soffset));
+                (Resource::read(wave, resource, view.context.family, false), wave.scalar(soffset));
             let Some(room) = resource.linear_bytes(soffset).and_then(|bytes| bytes.checked_sub(access.size)) else {
                 return false;
             };
@@ -161,7 +161,7 @@ fn lane_by_lane(view: &mut WaveView<'_, '_>, uop: &MemoryUop, whole: MemoryAcces
             places[lane] = match uop.address.target(view.wave, view.context, lane) {
                 Target::Global(address) => Some((AddressSpace::Global, address)),
                 Target::Lds(offset) => Some((AddressSpace::Lds, offset.into())),
-                Target::Scratch(offset) => Some((AddressSpace::Scratch, offset.into())),
+                Target::Scratch(offset) => Some((AddressSpace::Scratch, offset.wrapping_add(piece).into())),
                 Target::Buffer { resource, soffset, index, offset } => {
                     access.pointer = Some(resource.base);
                     let address =
@@ -189,11 +189,9 @@ pub(super) fn each_scalar_access(
     load: &ScalarLoad,
     visit: impl FnOnce(&mut WaveView<'_, '_>, &MemoryAccess),
 ) {
-    let (mut base, mut size) = (view.wave.pair(load.base), u32::from(load.bytes));
+    let ((base, records), mut size) = (load.range(view.wave, view.context.family), u32::from(load.bytes));
     let (offset, alignment) = (load.offset(view.wave), u64::from(size.clamp(1, 4)));
     if load.buffer {
-        let records = (base >> 48 & 0x3fff).max(1) * u64::from(view.wave.scalar(load.base.plus(2)));
-        base &= (1 << 48) - 1;
         size = records.saturating_sub(offset).next_multiple_of(alignment).min(size.into()) as u32;
     }
     let access = MemoryAccess {

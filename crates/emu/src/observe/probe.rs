@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use super::access::{each_scalar_access, each_vector_access};
 use super::{Observer, Pace, Site, Tags, WaveView};
-use crate::exec::{Action, Context, Exit, Flow, MemoryUop, ScalarLoad, Steps, Transfer};
+use crate::exec::{Action, Context, Exit, Flow, MemoryUop, ScalarLoad, Steps, TensorUop, Transfer};
 use crate::simd::Lanes;
 use crate::uop::Uop;
 use crate::wave::Wave;
@@ -35,6 +35,7 @@ pub(crate) enum Probe {
     /// With the offset in each lane's data at which the access begins.
     Vector(SitePointer, MemoryUop, u32),
     Scalar(SitePointer, ScalarLoad),
+    Tensor(SitePointer, TensorUop),
     BarrierPassed(SitePointer),
 }
 
@@ -51,6 +52,7 @@ pub(crate) fn insert_probes(uops: &mut Vec<Uop>, first: usize, site: &Site) {
                 *moved += u32::from(access.bytes);
             }
             Uop::ScalarLoad(load) => uops.push(Uop::Probe(Probe::Scalar(pointer, load))),
+            Uop::Tensor(transfer) => uops.push(Uop::Probe(Probe::Tensor(pointer, transfer))),
             _ => {}
         }
         uops.push(uop);
@@ -106,6 +108,16 @@ impl Action for Probe {
             }
             Self::Scalar(site, load) => {
                 each_scalar_access(&mut view, load, |view, access| observer.access(view, site.get(), access));
+            }
+            // It loads too, since the observer may ask what each store is about to write.
+            Self::Tensor(site, transfer) => {
+                flow = transfer.accesses(wave, context, |uop, wave, context| {
+                    let mut view = WaveView { wave, context };
+                    each_vector_access(&mut view, uop, 0, &mut |view, access| {
+                        observer.access(view, site.get(), access)
+                    });
+                    if matches!(uop.transfer, Transfer::Load { .. }) { uop.perform(wave, context) } else { Flow::Next }
+                });
             }
             Self::BarrierPassed(site) => observer.barrier_passed(&mut view, site.get()),
         }

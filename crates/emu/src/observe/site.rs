@@ -92,7 +92,7 @@ pub struct Site {
 impl Site {
     fn new(instruction: Instruction, entry: Entry, backend: Backend) -> Self {
         static SITES: AtomicUsize = AtomicUsize::new(0);
-        let (name, vgpr_msb) = (instruction.mnemonic(), 0);
+        let (name, vgpr_msb) = (instruction.mnemonic(), entry.mode.vgpr_msb(instruction.processor().family()));
         let indexed = [0, 1, 2, 3].map(|operand| instruction.is_valu() && entry.mode.indexes(operand));
         let is_event = instruction.counts().next().is_some()
             || instruction.is_vmem()

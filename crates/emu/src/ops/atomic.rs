@@ -22,6 +22,11 @@ pub fn named(name: &str, ty: &str, rules: FloatRules) -> Option<AtomicOp> {
         ("cmpswap", "b32" | "b64") => |old, data, other| if old == other { data } else { old },
         ("cmpswap", "f32") => |old, data, other| if single(old).eq(single(other)).any() { data } else { old },
         ("cmpswap", "f64") => |old, data, other| if double(old).eq(double(other)).any() { data } else { old },
+        ("condxchg32", _) => |old, data, _| {
+            let chosen = (data >> 31 & 0x1_0000_0001) * u64::from(u32::MAX);
+            old & !chosen | data & chosen & 0x7fff_ffff_7fff_ffff
+        },
+        ("atomic_barrier_arrive", _) => arrive,
         ("and", _) => |old, data, _| old & data,
         ("or", _) => |old, data, _| old | data,
         ("xor", _) => |old, data, _| old ^ data,
@@ -60,6 +65,14 @@ pub fn named(name: &str, ty: &str, rules: FloatRules) -> Option<AtomicOp> {
         ("pk_add", "bf16") => |old, data, _| halves(old, data, |a, b| bf16_from_f32((a << 16).add_f32(b << 16))),
         _ => return None,
     })
+}
+
+/// Counts down a barrier in LDS. It holds a count of 29 bits, a phase of 3, and then the count that each phase begins with.
+pub fn arrive(old: u64, count: u64, _: u64) -> u64 {
+    const PENDING: u64 = (1 << 29) - 1;
+    let state = u64::from((old as u32).wrapping_sub(count as u32));
+    let state = if count & PENDING > old & PENDING { state & !PENDING | old >> 32 & 0xffff } else { state };
+    old >> 32 << 32 | state
 }
 
 fn single(bits: u64) -> F32<Portable> {

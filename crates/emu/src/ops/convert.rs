@@ -1,7 +1,5 @@
 //! Conversions. Those to integers truncate and saturate, and turn NaN into zero.
 
-use wavetank_isa::Float8;
-
 use crate::simd::rounding::DOWN;
 use crate::simd::{F32, Lanes};
 
@@ -22,10 +20,8 @@ operations! {
         nearest - (a & 0x7fff_ffff).lt_f32(nearest.f16_to_f32() & 0x7fff_ffff).then(1)
     };
     /// Limits finite values to the range of half precision.
-    LIMIT_TO_F16(a: F32<V>) -> F32<V> = {
-        let largest = V::splat(65504_f32.to_bits());
-        a.unless(largest.lt_f32(a.magnitude()) & !a.is_infinite(), F32::new(a.sign() | largest))
-    };
+    LIMIT_TO_F16(a: F32<V>) -> F32<V> = limit(a, 65504_f32.to_bits());
+    LIMIT_TO_BF16(a: F32<V>) -> F32<V> = limit(a, 0x7f7f_0000);
     BF16_FROM_F32(a: V) -> V = bf16_from_f32(a);
 
     F32_FROM_I32(a: V) -> V = a.i32_to_f32();
@@ -54,16 +50,11 @@ operations! {
 
     SNORM16_FROM_F32(a: f32) -> i32 = (f64::from(a.clamp(-1.0, 1.0)) * 32767.0).round_ties_even() as i32;
     UNORM16_FROM_F32(a: f32) -> u32 = (f64::from(a.clamp(0.0, 1.0)) * 65535.0).round_ties_even() as u32;
-
-    /// `format` indexes [`Float8::ALL`].
-    F32_FROM_FLOAT8[2](a: u32, format: u32) -> f32 = float8(format).to_f32(a as u8);
-    FLOAT8_FROM_F32[6](a: f32, format: u32, saturate: u32) -> u32 = float8(format).round(a, saturate != 0).into();
-    FLOAT8_FROM_F32_STOCHASTIC[12](a: f32, random: u32, format: u32, saturate: u32) -> u32 =
-        float8(format).round_stochastically(a, random, saturate != 0).into();
 }
 
-fn float8(format: u32) -> Float8 {
-    Float8::ALL[format as usize % Float8::ALL.len()]
+#[inline(always)]
+fn limit<V: Lanes>(a: F32<V>, largest: u32) -> F32<V> {
+    a.unless(V::splat(largest).lt_f32(a.magnitude()) & !a.is_infinite(), F32::new(a.sign() | largest))
 }
 
 #[inline(always)]

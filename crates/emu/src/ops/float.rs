@@ -27,6 +27,12 @@ operations! {
     /// Direct3D 9's rule: zero times anything is zero.
     MUL_DX9(a: F32<V>, b: F32<V>) -> F32<V> = a.mul(b).unless(a.is_zero() | b.is_zero(), F32::new(V::splat(0)));
     FMA_DX9(a: F32<V>, b: F32<V>, c: F32<V>) -> F32<V> = a.fma(b, c).unless(a.is_zero() | b.is_zero(), c);
+    /// The product for lighting: the most negative number, unless `b` is greater than that and `c` is positive.
+    MULLIT(a: f32, b: f32, c: f32) -> f32 = match (b > f32::MIN && c > 0.0, a == 0.0 || b == 0.0) {
+        (false, _) => f32::MIN,
+        (true, true) => 0.0,
+        (true, false) => settle_f32(a * b, [a, b]),
+    };
 
     FLUSH_F16(a: V) -> V = (a & 0x7c00).is_zero().select(a & 0x8000, a);
     FLUSH_F32(a: F32<V>) -> F32<V> = a.flushed();

@@ -24,6 +24,9 @@ operations! {
     ADD_SATURATING_I(a: V, b: V) -> V = saturate(a, a + b, !(a ^ b));
     SUB_SATURATING_I(a: V, b: V) -> V = saturate(a, a - b, a ^ b);
     ADD_64[3, 12](a: U64<V>, b: U64<V>) -> U64<V> = a.overflowing_add(b).0;
+    SUB_64(a: U64<V>, b: U64<V>) -> U64<V> = U64 { low: a.low - b.low, high: a.high - b.high - a.low.lt_u(b.low).then(1) };
+    ADD_SATURATING_U64(a: u64, b: u64) -> u64 = a.saturating_add(b);
+    SUB_SATURATING_U64(a: u64, b: u64) -> u64 = a.saturating_sub(b);
 
     /// What `ADD_CO` and then `ADD_CO_CI` give, with the flag of the first or of the second.
     ADD_64_LOW_CARRY[3, 12](a: U64<V>, b: U64<V>) -> (U64<V>, Mask<V>) = (a.overflowing_add(b).0, (a.low + b.low).lt_u(a.low));
@@ -50,6 +53,11 @@ operations! {
         u32::try_from(u64::from(a) * u64::from(b) + u64::from(c)).unwrap_or(u32::MAX);
     MAD_SATURATING_I(a: i32, b: i32, c: i32) -> i32 =
         (i64::from(a) * i64::from(b) + i64::from(c)).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    /// The same, saturated to 64 bits.
+    MAD_SATURATING_64(a: u32, b: u32, c: u64, signed: u32) -> u64 = match signed {
+        0 => c.saturating_add(u64::from(a) * u64::from(b)),
+        _ => (c as i64).saturating_add(i64::from(a as i32) * i64::from(b as i32)) as u64,
+    };
 
     MIN_U[1, 2](a: V, b: V) -> V = a.min_u(b);
     MAX_U[1, 2](a: V, b: V) -> V = a.max_u(b);
@@ -104,6 +112,15 @@ operations! {
         }
         result
     };
+    /// One dword of what 16 indices of 4 bits look up in a table. `part` has the bits of an entry, times 4, plus the
+    /// number of the dword.
+    LOOK_UP(low: u64, high: u64, indices: u64, part: u32) -> u32 = {
+        let (table, bits) = (u128::from(high) << 64 | u128::from(low), part / 4 % 9);
+        let entry = |position: u32| table >> (bits * (indices >> (4 * position) & 15) as u32) & ((1 << bits) - 1);
+        ((0..16).rev().fold(0, |all, position| all << bits | entry(position)) >> (32 * (part % 4))) as u32
+    };
+    /// On gfx1250 the flat address of scratch holds the lane, from bit 52. This takes a lane's own number out again.
+    WITHOUT_LANE(high: V, lane: V, aperture: V) -> V = ((high ^ aperture) >> 26).is_zero().select(high ^ lane << 20, high);
 
     /// The number of set bits, plus `b`.
     BCNT[2](a: V, b: V) -> V = count_ones(a) + b;

@@ -50,8 +50,10 @@ pub mod convert;
 pub mod directed;
 pub mod division;
 pub mod float;
+pub mod formatted;
 pub mod integer;
 pub mod scalar;
+pub mod small_float;
 pub mod transcendental;
 
 pub use scalar::ScalarOp;
@@ -132,6 +134,8 @@ conversions! {
     [] u32: 1, false, |words| words[0].first(), |value| [V::splat(value); 2];
     [] i32: 1, false, |words| words[0].first() as i32, |value| [V::splat(value as u32); 2];
     [] f32: 1, false, |words| f32::from_bits(words[0].first()), |value| [V::splat(value.to_bits()); 2];
+    [] u64: 2, false, |words| u64::from(words[1].first()) << 32 | u64::from(words[0].first()),
+        |value| [V::splat(value as u32), V::splat((value >> 32) as u32)];
     [] f64: 2, false, |words| f64::from_bits(u64::from(words[1].first()) << 32 | u64::from(words[0].first())),
         |value| [V::splat(value.to_bits() as u32), V::splat((value.to_bits() >> 32) as u32)];
 }

@@ -1,5 +1,9 @@
 //! Integer operations of the scalar ALU. Its floating-point instructions borrow the vector operations.
 
+use wavetank_isa::BufferFormat;
+use wavetank_isa::Generation::{Gfx9, Gfx10, Gfx11, Gfx12};
+
+use super::formatted;
 use crate::exec::{ScalarOperation, Steps, push_scalar};
 use crate::uop::ScalarUop;
 
@@ -190,3 +194,18 @@ pub const EXTRACT: ScalarOp =
 pub const DEPOSIT: ScalarOp =
     op!(|a: u32, field: u64, _| -> u32 { a.wrapping_shl(field as u32) & (field >> 32) as u32 });
 pub const OR: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a | b });
+pub const ADD: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a.wrapping_add(b) });
+pub const ADD_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { a.wrapping_add(b) });
+/// The whole product.
+pub const MUL_WIDE: ScalarOp = op!(|a: u32, b: u32, _| -> u64 { u64::from(a) * u64::from(b) });
+/// All ones if the two are equal, and else zero.
+pub const EQUAL: ScalarOp = op!(|a: u32, b: u32, _| -> u64 { if a == b { u64::MAX } else { 0 } });
+pub const LESS_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { (a < b).into() });
+/// The bytes that scalar instructions may use of a buffer, from the second and the third dword of its resource.
+pub const BUFFER_BYTES: ScalarOp =
+    op!(|a: u32, records: u32, _| -> u64 { u64::from(a >> 16 & 0x3fff).max(1) * u64::from(records) });
+/// The format that the last dword of a buffer resource names, in the generation of this number.
+pub const BUFFER_FORMAT: ScalarOp = op!(|word: u32, generation: u32, _| -> u32 {
+    let generation = [Gfx9, Gfx10, Gfx11, Gfx12][generation as usize % 4];
+    formatted::pack(BufferFormat::of_resource(word, generation))
+});

@@ -13,6 +13,7 @@ operations! {
     RSQ_F32(a: f32) -> f32 = flushing(a, |a| (1.0 / f64::from(a).sqrt()) as f32);
     EXP_F32(a: f32) -> f32 = flushing(a, libm::exp2f);
     LOG_F32(a: f32) -> f32 = flushing(a, |a| libm::log2(a.into()) as f32);
+    TANH_F32(a: f32) -> f32 = settle_f32(libm::tanh(a.into()) as f32, [a]);
     /// The angle is in whole turns.
     SIN_F32(a: f32) -> f32 = settle_f32(if a == 0.0 { a } else { sine(reduced(a)) }, [a]);
     COS_F32(a: f32) -> f32 = settle_f32(sine(0.25 - reduced(a).abs()), [a]);

@@ -83,7 +83,7 @@ impl Bench {
         lower(&mut builder, instruction, 0);
         let block =
             Block::new(builder.uops, Branch { pc: 0, target: 0, condition: Condition::Always }, backend, wave.size());
-        let mut context = Context::new(&self.memory, &(), self.processor.generation(), SCRATCH);
+        let mut context = Context::new(&self.memory, &(), self.processor.family(), SCRATCH);
         context.lds = Span { start: self.arena + BYTES as u64, length: BYTES as u64 };
         context.barrier = Barrier { members: 1, ..Barrier::default() };
         // The shortcuts only serve an instruction that has used the allocation before.

@@ -1,5 +1,6 @@
 //! Tests that reach inside the emulator.
 
+mod accuracy;
 mod arithmetic;
 mod back_ends;
 mod opcodes;

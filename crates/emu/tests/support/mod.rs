@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::Command;
 
 use wavetank_emu::{Backend, Config, Device, DispatchPacket, Image, MemoryKind};
-use wavetank_isa::{Generation, Processor, WaveSize};
+use wavetank_isa::{Family, Generation, Processor, WaveSize};
 use wavetank_object::CodeObject;
 
 /// One kernel for each body, named `k0`, `k1` and so on. Each starts with its buffer's address in `s[92:93]`, its
@@ -12,7 +12,9 @@ use wavetank_object::CodeObject;
 pub fn assemble(processor: Processor, wave_size: WaveSize, bodies: &[String]) -> CodeObject {
     let group = if processor.capabilities().architected_sgprs { "ttmp9" } else { "s2" };
     let particulars = match processor.generation() {
-        Generation::Gfx9 => ".amdhsa_accum_offset 256".into(),
+        _ if processor.capabilities().unified_register_file => ".amdhsa_accum_offset 256".into(),
+        _ if processor.family() == Family::Gfx1250 => ".amdhsa_named_barrier_count 1".into(),
+        Generation::Gfx9 => String::new(),
         _ => format!(".amdhsa_wavefront_size32 {}", u8::from(wave_size == WaveSize::Wave32)),
     };
     let mut source = String::new();
