@@ -74,6 +74,39 @@ fn a_barrier_does_not_wait_for_waves_that_have_ended() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn a_named_barrier_waits_for_its_members_alone() {
+    // Waves 0 and 1 meet twice at barrier 1, while wave 2 waits for them at the workgroup's.
+    let meet = format!("{COUNT}\ns_barrier_signal m0\ns_barrier_wait 1\nglobal_load_b32 v3, v1, s[92:93]");
+    let body = format!(
+        "v_cmp_gt_u32 vcc_lo, 64, v0\ns_cbranch_vccz 1f\ns_barrier_join 1\ns_mov_b32 m0, 2 << 16 | 1
+        {meet}\nglobal_atomic_max_u32 v1, v3, s[92:93] offset:4\n{meet}\nglobal_atomic_add_u32 v1, v3, s[92:93] offset:8
+        1: s_barrier_signal -1\ns_barrier_wait -1"
+    );
+    let code = assemble(Processor::from_name("gfx1250").unwrap(), WaveSize::Wave32, &[body]);
+    let loaded = Loaded::new(&code, Backend::best(), 1);
+    let packet = loaded.packet(0, 1, 96);
+    loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
+    assert!(loaded.dword(&packet, 1) < 128);
+    assert_eq!(loaded.dword(&packet, 2), 64 * 128);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_global_barrier_holds_back_every_workgroup() {
+    let meet = format!("{COUNT}\nv_mov_b32 v4, 4\nds_gws_barrier v4 gds");
+    let body = format!(
+        "s_mov_b32 m0, 0\n{meet}\n{meet}\nglobal_load_b32 v3, v1, s[92:93]\nglobal_atomic_add_u32 v1, v3, s[92:93] offset:4"
+    );
+    for threads in [1, 2] {
+        let loaded = load(&body, threads);
+        let packet = loaded.packet(0, 5, 32);
+        loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
+        assert_eq!(loaded.dword(&packet, 1), 160 * 320);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn a_fault_names_its_work_item() {
     let body = "s_cmp_eq_u32 s91, 3\ns_cbranch_scc0 1f\nv_cmpx_eq_u32 0x200405, v0\nv_mov_b32 v2, 8\nv_mov_b32 v3, 0
         global_store_b64 v[2:3], v[2:3], off\n1:";

@@ -14,6 +14,18 @@ use support::{GPUS, Outcome, compile, wavetank_run};
 /// The targets that have a wave64 mode beside their default.
 const RDNA: [&str; 2] = ["gfx1100", "gfx1201"];
 
+/// One of each other family, and one whose code is built for a generic target.
+const OTHERS: [(&str, &str); 8] = [
+    ("gfx950", "gfx950"),
+    ("gfx1250", "gfx1250"),
+    ("gfx90a", "gfx90a"),
+    ("gfx1030", "gfx1030"),
+    ("gfx908", "gfx908"),
+    ("gfx1010", "gfx1010"),
+    ("gfx1151", "gfx1151"),
+    ("gfx906", "gfx9-generic"),
+];
+
 fn run_on(gpu: &str, backend: &str) -> Command {
     let mut command = wavetank_run(gpu);
     command.env("WAVETANK_SIMD", backend);
@@ -81,6 +93,7 @@ on_each_backend! {
     calls: program!("calls", GPUS);
     calls_unoptimised: program!("calls", GPUS, "-O0");
     calls_wave64: program!("calls", RDNA, "-mwavefrontsize64");
+    calls_with_other_scratch: program!("calls", ["gfx90a", "gfx1030", "gfx1250"]);
     formats: program!("formats", GPUS);
     formats_flushing: program!("formats", GPUS, "-fgpu-flush-denormals-to-zero", "-DFLUSH");
     handoffs: program!("handoffs", GPUS);

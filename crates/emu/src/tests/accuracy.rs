@@ -6,8 +6,9 @@ use std::fmt::Write;
 use fastrand::Rng;
 use wavetank_isa::encoding::Layout;
 use wavetank_isa::table::Opcode;
-use wavetank_isa::{Decoder, Instruction, Processor};
+use wavetank_isa::{Decoder, Instruction};
 
+use super::namesakes;
 use super::opcodes::instances;
 use crate::accuracy::{TABLE, matches};
 use crate::exec::SystemUop;
@@ -15,11 +16,6 @@ use crate::lower::{Builder, lower};
 use crate::mode::Mode;
 use crate::uop::Uop;
 use crate::{Accuracy, Fault};
-
-/// The processor that each opcode table is made from.
-fn namesakes() -> impl Iterator<Item = Processor> {
-    Processor::all().filter(|processor| format!("{:?}", processor.family()).eq_ignore_ascii_case(processor.name()))
-}
 
 fn has_semantics(instruction: &Instruction) -> bool {
     let mut builder = Builder::new(instruction.processor(), instruction.wave_size(), Mode::default());

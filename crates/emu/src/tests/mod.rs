@@ -3,9 +3,16 @@
 mod accuracy;
 mod arithmetic;
 mod back_ends;
+mod matrices;
 mod opcodes;
 
 use fastrand::Rng;
+use wavetank_isa::Processor;
+
+/// The processor that each opcode table is made from.
+fn namesakes() -> impl Iterator<Item = Processor> {
+    Processor::all().filter(|processor| format!("{:?}", processor.family()).eq_ignore_ascii_case(processor.name()))
+}
 
 /// A dword that is often special as an integer, a pair of halves, a single, or the high word of a double.
 fn awkward_word(rng: &mut Rng) -> u32 {

@@ -97,7 +97,7 @@ template <class T> static void ordered_atomics() {
   ATOMIC(T, true, DIRECT(max, p, b), std::max(a, b));
 }
 
-// gfx11 has no packed atomics.
+// Few targets have all the packed atomics.
 template <class Half> static void packed_sum(const char* what) {
   using Pair = vec<Half, 2>;
   auto pair = [](u32 bits) { return Pair{Half(int(bits % 3) - 1), Half(int(bits / 3 % 3) - 1)}; };
@@ -106,7 +106,7 @@ template <class Half> static void packed_sum(const char* what) {
     __shared__ Pair lds[8];
     if (i < 8) lds[i] = 0;
     __syncthreads();
-#if defined(__GFX9__) || defined(__GFX12__)
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__GFX12__)
     using Global = __attribute__((address_space(1))) u32*;
     using Local = __attribute__((address_space(3))) Pair*;
     using Raw = std::conditional_t<std::is_same_v<Half, __bf16>, vec<short, 2>, Pair>;
@@ -154,7 +154,8 @@ int main() {
   ATOMIC(u8, true, __atomic_fetch_add(p, b, __ATOMIC_RELAXED), a + b);
   ATOMIC(u16, true, __atomic_fetch_or(p, b, __ATOMIC_ACQ_REL), a | b);
   ATOMIC(_Float16, true, DIRECT(add, p, b), a + b);
-  if (generation() != 11) packed_sum<_Float16>("packed f16 sum"), packed_sum<__bf16>("packed bf16 sum");
+  if (target() == 0x942 || target() == 0x950 || generation() == 12)
+    packed_sum<_Float16>("packed f16 sum"), packed_sum<__bf16>("packed bf16 sum");
   tickets_are_unique();
   return verdict();
 }

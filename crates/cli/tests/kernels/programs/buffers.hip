@@ -6,8 +6,10 @@
 constexpr u32 BYTES = 8192, RANGE = 1000, ITEMS = 300;
 
 // The last dword of a raw buffer's descriptor: 32-bit elements and, on RDNA, the range check by byte offset.
+// gfx1250 has neither field.
+constexpr bool has_format(u32 gfx) { return gfx < 0x1250; }
 __device__ __amdgpu_buffer_rsrc_t buffer(void* base, u32 range) {
-  return __builtin_amdgcn_make_buffer_rsrc(base, 0, range, ON_GFX9(0x27000) + ON_RDNA(0x31027000));
+  return __builtin_amdgcn_make_buffer_rsrc(base, 0, range, WITH(has_format, ON_GFX9(0x27000) + ON_RDNA(0x31027000)));
 }
 
 static u8* random_bytes() { return filled(BYTES, [](u32) { return u8(random_bits()); }); }
@@ -59,20 +61,23 @@ static void scalar_offsets() {
       [=](u32 i) { return i < i % 3 * 100 ? words[i % 5 + i] : 0; });
 }
 
+constexpr bool has_float_sum(u32 gfx) { return gfx >> 8 != 0x10; }
+
 static void atomics() {
   int* sums = managed<int>(ITEMS);
   float* reals = managed<float>(ITEMS);
   on_device(3 * ITEMS, [=] __device__(u32 i) {
     __builtin_amdgcn_raw_ptr_buffer_atomic_add_i32(i, buffer(sums, RANGE), i % ITEMS * 4, 0, 0);
-    __builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32(i, buffer(reals, RANGE), i % ITEMS * 4, 0, 0);
+    (void)WITH(has_float_sum, __builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32(i, buffer(reals, RANGE), i % ITEMS * 4, 0, 0));
   });
   for (u32 i = 0; i < ITEMS; i++) {
     int wanted = 4 * i < RANGE ? 3 * (i + ITEMS) : 0;
-    expect_bits("integer sum", i, sums[i], wanted), expect_bits("float sum", i, reals[i], wanted);
+    expect_bits("integer sum", i, sums[i], wanted);
+    if (has_float_sum(target())) expect_bits("float sum", i, reals[i], wanted);
   }
 }
 
-// gfx942 loads straight into LDS: each lane's dword goes to the wave's address plus four times its number.
+// gfx9 loads straight into LDS: each lane's dword goes to the wave's address plus four times its number.
 static void loads_into_lds() {
   u32* words = (u32*)random_bytes();
   auto device = [=] __device__(u32 i) {

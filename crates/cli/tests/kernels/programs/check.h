@@ -39,10 +39,24 @@ template <class T, int N> using vec = T __attribute__((ext_vector_type(N)));
 #else
 #define ON_GFX12(...) 0
 #endif
-#if defined(__GFX11__) || defined(__GFX12__)
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
 #define ON_RDNA(...) (__VA_ARGS__)
 #else
 #define ON_RDNA(...) 0
+#endif
+
+// A target's name as a hexadecimal number: 0x90a for gfx90a.
+constexpr u32 number_of(const char* name) {
+  u32 number = 0;
+  for (name += 3; *name && *name != ':'; name++) number = number * 16 + (*name < 'a' ? *name - '0' : *name - 'a' + 10);
+  return number;
+}
+
+// Device code for the targets whose number `has` accepts. The host asks `has(target())`.
+#ifdef __HIP_DEVICE_COMPILE__
+#define WITH(has, ...) (std::bool_constant<has(number_of(__amdgcn_processor__))>::value ? (__VA_ARGS__) : 0)
+#else
+#define WITH(has, ...) 0
 #endif
 
 template <class To, class From> BOTH To bit_cast(From from) { return __builtin_bit_cast(To, from); }
@@ -101,12 +115,14 @@ template <class F> void on_device(u32 count, F f) {
   wait();
 }
 
-// 9, 11 or 12.
-inline int generation() {
+inline u32 target() {
   hipDeviceProp_t device;
   OK(hipGetDeviceProperties(&device, 0));
-  return device.major;
+  return number_of(device.gcnArchName);
 }
+
+// From 9 to 12.
+inline int generation() { return target() >> 12 ? 10 + (target() >> 8 & 15) : 9; }
 
 // That of this program's kernels, which need not be the device's default.
 inline u32 wave_size() {

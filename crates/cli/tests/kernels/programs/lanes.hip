@@ -42,12 +42,17 @@ static u32 dpp_source(u32 control, u32 lane) {
   }
 }
 
+template <u32 control> constexpr bool has_dpp(u32 gfx) {
+  if (control >> 4 == 0x13 || control >> 1 == 0xa1) return gfx < 0x1000;
+  return gfx >= (control >= 0x160 ? 0x1000 : control >= 0x150 ? 0x90a : 0);
+}
+
+constexpr bool has_permlane64(u32 gfx) { return gfx >= 0x1100; }
+
 template <u32 control, u32 rows = 15, u32 banks = 15, bool zero = false> static void dpp() {
-  constexpr bool only_gfx9 = control >> 4 == 0x13 || control >> 1 == 0xa1, only_rdna = control >= 0x160;
-  if (generation() == 9 ? only_rdna : only_gfx9) return;
+  if (!has_dpp<control>(target())) return;
   auto device = [] __device__(u32 old, u32 value) -> u32 {
-    if constexpr (ON_GFX9(true) ? only_rdna : only_gfx9) return 0;
-    else return AMDGCN(update_dpp)(old, value, control, rows, banks, zero);
+    return WITH(has_dpp<control>, AMDGCN(update_dpp)(old, value, control, rows, banks, zero));
   };
   auto host = [](const Wave& wave, u32 lane, u32 old) {
     bool written = rows >> lane / 16 & banks >> lane / 4 % 4 & 1;
@@ -63,8 +68,9 @@ static void data_parallel_primitives() {
   dpp<0x1b>(), dpp<0xb1, 5, 6>(), dpp<0x103>(), dpp<0x10f, 15, 15, true>(), dpp<0x111, 15, 15, true>();
   dpp<0x114, 15, 14>(), dpp<0x125>(), dpp<0x140>(), dpp<0x141, 10, 15, true>(), dpp<0x157>(), dpp<0x16b>();
   dpp<0x130>(), dpp<0x134>(), dpp<0x138, 15, 15, true>(), dpp<0x13c>(), dpp<0x142, 10>(), dpp<0x143, 12>();
-  LANES(AMDGCN(update_dpp)(7ull, value * 0x100000003ull, 0x152, 15, 15, false),
-        wave.has(lane / 16 * 16 + 2) ? wave.values[lane / 16 * 16 + 2] * 0x100000003ull : 7);
+  if (has_dpp<0x152>(target()))
+    LANES(WITH(has_dpp<0x152>, AMDGCN(update_dpp)(7ull, value * 0x100000003ull, 0x152, 15, 15, false)),
+          wave.has(lane / 16 * 16 + 2) ? wave.values[lane / 16 * 16 + 2] * 0x100000003ull : 7);
   LANES(u32(-AMDGCN(update_dpp)(0.f, -float(value >> 12), 0x112, 15, 15, true) * float(lane % 8)),
         (wave.value_or(dpp_source(0x112, lane), 0) >> 12) * (lane % 8));
 }
@@ -78,7 +84,8 @@ static void rdna_permutes() {
         wave.value_or(lane / 16 * 16 + nibble(picks, lane), 9));
   LANES(ON_RDNA(AMDGCN(permlanex16)(9, value, picks, picks >> 32, false, true)),
         wave.value_or((lane / 16 ^ 1) * 16 + nibble(picks, lane), 0));
-  if (wave_size() == 64) LANES(ON_RDNA(AMDGCN(permlane64)(value)), wave.value(lane ^ 32));
+  if (wave_size() == 64 && has_permlane64(target()))
+    LANES(WITH(has_permlane64, AMDGCN(permlane64)(value)), wave.value(lane ^ 32));
   if (generation() < 12) return;
   LANES(ON_GFX12(AMDGCN(permlane16_var)(9, value, value >> 8, false, false)),
         wave.value_or(lane / 16 * 16 + (value >> 8 & 15), 9));
@@ -94,7 +101,7 @@ static void through_the_lds_crossbar() {
   LANES(u32(AMDGCN(ds_swizzle)(value, 0xc400 | 3 << 5)), wave.value_or((lane & 32) + (lane - 3) % 32, 0));
   LANES(u32(AMDGCN(ds_swizzle)(value, 0xe000)), wave.value_or((lane & 32) + (__builtin_bitreverse32(lane) >> 27), 0));
   // gfx11 permutes each half of a wave64 on its own.
-  u32 span = generation() == 11 ? 32 : wave_size();
+  u32 span = generation() == 10 || generation() == 11 ? 32 : wave_size();
   LANES(u32(AMDGCN(ds_bpermute)(value & 0xfff, value)), wave.value_or(lane / span * span + value / 4 % span, 0));
   LANES(u32(AMDGCN(ds_permute)((lane + 5) * 4, value)), wave.value_or(lane / span * span + (lane - 5) % span, 0));
 }

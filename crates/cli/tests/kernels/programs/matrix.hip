@@ -1,5 +1,6 @@
-// The matrix instructions, with the layouts of AMD's manuals: CDNA3 section 7.1.4, RDNA3 7.9 and RDNA4 7.12.2.
-// Elements are small whole numbers, so every sum is exact. -DWAVE64 goes with -mwavefrontsize64.
+// The matrix instructions, with the layouts of AMD's manuals: CDNA3 section 7.1.4, RDNA3 7.9, and RDNA4 and
+// CDNA5 7.12.2. Elements are small whole numbers, so every sum is exact. -DWAVE64 goes with -mwavefrontsize64.
+// gfx10 has no such instructions.
 // prints: all right
 
 #include "check.h"
@@ -18,7 +19,7 @@ static u64 encode(Format format, int value) {
     case FP8:
     case BF8: {
       // gfx942's formats have a bias that is higher by one.
-      u32 fraction = format == FP8 ? 3 : 2, bias = (format == FP8 ? 7 : 15) + (generation() == 9);
+      u32 fraction = format == FP8 ? 3 : 2, bias = (format == FP8 ? 7 : 15) + (target() == 0x942);
       u32 size = (bits_of(float(abs(value))) >> (23 - fraction)) - ((127 - bias) << fraction);
       return value ? size | (value < 0) << 7 : 0;
     }
@@ -58,6 +59,7 @@ struct Shape {
       return {{i + side * (block + blocks * (k / run)), k % run}};
     }
     if (gfx == 11) return {{i, k}, {i + 16, k}, {i + 32, k}, {i + 48, k}};
+    if (depth > 16 && a != I4) return {{i + 16 * (k / 8 % 2), k % 8 + k / 16 * 8}};
     u32 k2 = k >> 2 & 1, k3 = k >> 3 & 1, k4 = k >> 4;
     if (a == I4 && depth == 32) return {lanes == 32 ? Place{i + 16 * k4, k % 16} : Place{i + 16 * k4 + 32 * k3, k % 8}};
     if (a == I4 || (BITS[a] == 8 && lanes == 32)) return {{i + 16 * k3, k % 8}};
@@ -110,26 +112,38 @@ template <class Multiply> static void check(const char* what, Shape shape, Multi
 }
 
 #define MULTIPLY(...) [] __device__(Operand a, Operand b, Operand c) { return __VA_ARGS__; }
-#define MFMA(name, ...) check(#name, {__VA_ARGS__}, MULTIPLY(ON_GFX9(__builtin_amdgcn_mfma_##name(a, b, c, 0, 0, 0))))
+template <u32 first, u32 last> constexpr bool within(u32 gfx) { return first <= gfx && gfx <= last; }
+#define CHECK(first, last, name, arguments, ...) \
+  if (within<first, last>(target()))             \
+  check(#name, {__VA_ARGS__}, MULTIPLY(WITH((within<first, last>), __builtin_amdgcn_##name arguments)))
+#define MFMA(first, name, ...) [] { CHECK(first, 0x950, mfma_##name, (a, b, c, 0, 0, 0), __VA_ARGS__); }()
 
-static void cdna3() {
-  MFMA(f32_32x32x1f32, 32, 1, 2, F32, F32, F32), MFMA(f32_16x16x1f32, 16, 1, 4, F32, F32, F32);
-  MFMA(f32_4x4x1f32, 4, 1, 16, F32, F32, F32), MFMA(f32_32x32x2f32, 32, 2, 1, F32, F32, F32);
-  MFMA(f32_16x16x4f32, 16, 4, 1, F32, F32, F32);
-  MFMA(f32_32x32x4f16, 32, 4, 2, F16, F16, F32), MFMA(f32_16x16x4f16, 16, 4, 4, F16, F16, F32);
-  MFMA(f32_4x4x4f16, 4, 4, 16, F16, F16, F32), MFMA(f32_32x32x8f16, 32, 8, 1, F16, F16, F32);
-  MFMA(f32_16x16x16f16, 16, 16, 1, F16, F16, F32);
-  MFMA(f32_32x32x4bf16_1k, 32, 4, 2, BF16, BF16, F32), MFMA(f32_16x16x4bf16_1k, 16, 4, 4, BF16, BF16, F32);
-  MFMA(f32_4x4x4bf16_1k, 4, 4, 16, BF16, BF16, F32), MFMA(f32_32x32x8bf16_1k, 32, 8, 1, BF16, BF16, F32);
-  MFMA(f32_16x16x16bf16_1k, 16, 16, 1, BF16, BF16, F32);
-  MFMA(i32_32x32x4i8, 32, 4, 2, I8, I8, I32), MFMA(i32_16x16x4i8, 16, 4, 4, I8, I8, I32);
-  MFMA(i32_4x4x4i8, 4, 4, 16, I8, I8, I32), MFMA(i32_32x32x16_i8, 32, 16, 1, I8, I8, I32);
-  MFMA(i32_16x16x32_i8, 16, 32, 1, I8, I8, I32);
-  MFMA(f32_16x16x32_fp8_bf8, 16, 32, 1, FP8, BF8, F32), MFMA(f32_32x32x16_bf8_fp8, 32, 16, 1, BF8, FP8, F32);
-  MFMA(f32_16x16x8_xf32, 16, 8, 1, F32, F32, F32), MFMA(f32_32x32x4_xf32, 32, 4, 1, F32, F32, F32);
-  MFMA(f64_16x16x4f64, 16, 4, 1, F64, F64, F64);
+static void cdna() {
+  MFMA(0x908, f32_32x32x1f32, 32, 1, 2, F32, F32, F32), MFMA(0x908, f32_16x16x1f32, 16, 1, 4, F32, F32, F32);
+  MFMA(0x908, f32_4x4x1f32, 4, 1, 16, F32, F32, F32), MFMA(0x908, f32_32x32x2f32, 32, 2, 1, F32, F32, F32);
+  MFMA(0x908, f32_16x16x4f32, 16, 4, 1, F32, F32, F32);
+  MFMA(0x908, f32_32x32x4f16, 32, 4, 2, F16, F16, F32), MFMA(0x908, f32_16x16x4f16, 16, 4, 4, F16, F16, F32);
+  MFMA(0x908, f32_4x4x4f16, 4, 4, 16, F16, F16, F32), MFMA(0x908, f32_32x32x8f16, 32, 8, 1, F16, F16, F32);
+  MFMA(0x908, f32_16x16x16f16, 16, 16, 1, F16, F16, F32);
+  MFMA(0x90a, f32_32x32x4bf16_1k, 32, 4, 2, BF16, BF16, F32), MFMA(0x90a, f32_16x16x4bf16_1k, 16, 4, 4, BF16, BF16, F32);
+  MFMA(0x90a, f32_4x4x4bf16_1k, 4, 4, 16, BF16, BF16, F32), MFMA(0x90a, f32_32x32x8bf16_1k, 32, 8, 1, BF16, BF16, F32);
+  MFMA(0x90a, f32_16x16x16bf16_1k, 16, 16, 1, BF16, BF16, F32);
+  MFMA(0x908, i32_32x32x4i8, 32, 4, 2, I8, I8, I32), MFMA(0x908, i32_16x16x4i8, 16, 4, 4, I8, I8, I32);
+  MFMA(0x908, i32_4x4x4i8, 4, 4, 16, I8, I8, I32), MFMA(0x942, i32_32x32x16_i8, 32, 16, 1, I8, I8, I32);
+  MFMA(0x942, i32_16x16x32_i8, 16, 32, 1, I8, I8, I32);
+  MFMA(0x942, f32_16x16x32_fp8_bf8, 16, 32, 1, FP8, BF8, F32);
+  MFMA(0x942, f32_32x32x16_bf8_fp8, 32, 16, 1, BF8, FP8, F32);
+  MFMA(0x90a, f64_16x16x4f64, 16, 4, 1, F64, F64, F64);
+  MFMA(0x950, f32_16x16x32_f16, 16, 32, 1, F16, F16, F32), MFMA(0x950, i32_32x32x32_i8, 32, 32, 1, I8, I8, I32);
+  CHECK(0x942, 0x942, mfma_f32_16x16x8_xf32, (a, b, c, 0, 0, 0), 16, 8, 1, F32, F32, F32);
+  CHECK(0x942, 0x942, mfma_f32_32x32x4_xf32, (a, b, c, 0, 0, 0), 32, 4, 1, F32, F32, F32);
   check("broadcast", {16, 1, 4, F32, F32, F32},
         MULTIPLY(ON_GFX9(__builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, 2, 1, 0))), 1);
+}
+
+static void cdna5() {
+  CHECK(0x1250, 0x1251, wmma_f32_16x16x32_f16, (false, a, false, b, 0, c, false, false), 16, 32, 1, F16, F16, F32);
+  CHECK(0x1250, 0x1251, wmma_f16_16x16x64_fp8_bf8, (a, b, 0, c, false, false), 16, 64, 1, FP8, BF8, F16);
 }
 
 #ifdef WAVE64
@@ -138,7 +152,7 @@ static void cdna3() {
 #define WMMA(name, suffix) __builtin_amdgcn_wmma_##name##_w32##suffix
 #endif
 #define RDNA3(name, arguments, ...) check(#name, {16, 16, 1, __VA_ARGS__}, MULTIPLY(ON_GFX11(WMMA(name, ) arguments)))
-#define RDNA4(name, arguments, ...) check(#name, {16, __VA_ARGS__}, MULTIPLY(ON_GFX12(WMMA(name, _gfx12) arguments)))
+#define RDNA4(name, arguments, ...) check(#name, {16, __VA_ARGS__}, MULTIPLY(WITH((within<0x1200, 0x1201>), WMMA(name, _gfx12) arguments)))
 
 static void rdna3() {
   RDNA3(f32_16x16x16_f16, (a, b, c), F16, F16, F32), RDNA3(f32_16x16x16_bf16, (a, b, c), BF16, BF16, F32);
@@ -162,6 +176,6 @@ static void rdna4() {
 }
 
 int main() {
-  generation() == 9 ? cdna3() : generation() == 11 ? rdna3() : rdna4();
+  generation() == 9 ? cdna() : generation() == 11 ? rdna3() : target() < 0x1250 ? rdna4() : cdna5();
   return verdict();
 }

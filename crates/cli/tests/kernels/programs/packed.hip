@@ -30,22 +30,28 @@ static u32 dot(u32 bits, u32 a, bool a_signed, u32 b, bool b_signed, u32 c, bool
   return !clamp ? sum : is_signed ? std::clamp<i64>(sum, INT32_MIN, INT32_MAX) : std::min<i64>(sum, UINT32_MAX);
 }
 
+constexpr bool has_dots(u32 gfx) { return gfx != 0x1010; }
+constexpr bool has_old_dots(u32 gfx) { return has_dots(gfx) && gfx < 0x1100; }
+constexpr bool has_mixed_signs(u32 gfx) { return gfx >= 0x1100; }
+constexpr bool has_float_dots(u32 gfx) { return has_dots(gfx) && gfx < 0x1250; }
+constexpr bool has_narrow_dots(u32 gfx) { return gfx >= 0x1100 && gfx < 0x1250; }
+
+#define COMPARE_WITH(has, device, ...) \
+  if (has(target())) COMPARE(WITH(has, device), __VA_ARGS__)
+
 template <bool clamp> static void integer_dots() {
-  COMPARE(AMDGCN(udot4)(a, b, c, clamp), dot(8, a, false, b, false, c, clamp));
-  COMPARE(AMDGCN(udot8)(a, b, c, clamp), dot(4, a, false, b, false, c, clamp));
-  COMPARE(ON_GFX9(AMDGCN(sdot4)(a, b, c, clamp)) + ON_RDNA(AMDGCN(sudot4)(true, a, true, b, c, clamp)),
-          dot(8, a, true, b, true, c, clamp));
-  COMPARE(ON_GFX9(AMDGCN(sdot8)(a, b, c, clamp)) + ON_RDNA(AMDGCN(sudot8)(true, a, true, b, c, clamp)),
-          dot(4, a, true, b, true, c, clamp));
-  if (generation() == 9) {
-    COMPARE(ON_GFX9(AMDGCN(sdot2)(bit_cast<vec<short, 2>>(a), bit_cast<vec<short, 2>>(b), c, clamp)),
-            dot(16, a, true, b, true, c, clamp));
-    COMPARE(ON_GFX9(AMDGCN(udot2)(bit_cast<vec<u16, 2>>(a), bit_cast<vec<u16, 2>>(b), c, clamp)),
-            dot(16, a, false, b, false, c, clamp));
-  } else {
-    COMPARE(ON_RDNA(AMDGCN(sudot4)(false, a, true, b, c, clamp)), dot(8, a, false, b, true, c, clamp));
-    COMPARE(ON_RDNA(AMDGCN(sudot8)(true, a, false, b, c, clamp)), dot(4, a, true, b, false, c, clamp));
-  }
+  COMPARE_WITH(has_dots, AMDGCN(udot4)(a, b, c, clamp), dot(8, a, false, b, false, c, clamp));
+  COMPARE_WITH(has_dots, AMDGCN(udot8)(a, b, c, clamp), dot(4, a, false, b, false, c, clamp));
+  COMPARE_WITH(has_old_dots, AMDGCN(sdot4)(a, b, c, clamp), dot(8, a, true, b, true, c, clamp));
+  COMPARE_WITH(has_old_dots, AMDGCN(sdot8)(a, b, c, clamp), dot(4, a, true, b, true, c, clamp));
+  COMPARE_WITH(has_old_dots, AMDGCN(sdot2)(bit_cast<vec<short, 2>>(a), bit_cast<vec<short, 2>>(b), c, clamp),
+               dot(16, a, true, b, true, c, clamp));
+  COMPARE_WITH(has_old_dots, AMDGCN(udot2)(bit_cast<vec<u16, 2>>(a), bit_cast<vec<u16, 2>>(b), c, clamp),
+               dot(16, a, false, b, false, c, clamp));
+  COMPARE_WITH(has_mixed_signs, AMDGCN(sudot4)(true, a, true, b, c, clamp), dot(8, a, true, b, true, c, clamp));
+  COMPARE_WITH(has_mixed_signs, AMDGCN(sudot8)(true, a, true, b, c, clamp), dot(4, a, true, b, true, c, clamp));
+  COMPARE_WITH(has_mixed_signs, AMDGCN(sudot4)(false, a, true, b, c, clamp), dot(8, a, false, b, true, c, clamp));
+  COMPARE_WITH(has_mixed_signs, AMDGCN(sudot8)(true, a, false, b, c, clamp), dot(4, a, true, b, false, c, clamp));
 }
 
 // The manuals leave the rounding of these sums open, so they are kept exact.
@@ -55,16 +61,18 @@ BOTH vec<short, 2> bfloats(u32 word) { return bit_cast<vec<short, 2>>(pair<__bf1
 static float float_dot(u32 a, u32 b, float c) { return small(a) * small(b) + small(a, 1) * small(b, 1) + c; }
 
 static void float_dots() {
-  COMPARE(AMDGCN(fdot2)(pair<_Float16>(a), pair<_Float16>(b), small(c), false), float_dot(a, b, small(c)));
-  COMPARE(AMDGCN(fdot2)(-pair<_Float16>(a), pair<_Float16>(b).yx, -small(c), false),
-          -small(a) * small(b, 1) - small(a, 1) * small(b) - small(c));
-  COMPARE(AMDGCN(fdot2)(pair<_Float16>(a), (vec<_Float16, 2>)1, 2, false), small(a) + small(a, 1) + 2);
-  if (generation() == 9) return;
-  COMPARE(ON_RDNA(AMDGCN(fdot2_f32_bf16)(bfloats(a), bfloats(b), small(c), false)), float_dot(a, b, small(c)));
-  COMPARE(ON_RDNA(AMDGCN(fdot2_f16_f16)(pair<_Float16>(a), pair<_Float16>(b), small(c))),
-          _Float16(float_dot(a, b, small(c))));
-  COMPARE(ON_RDNA(AMDGCN(fdot2_bf16_bf16)(bfloats(a), bfloats(b), bfloats(c).x)),
-          bit_cast<short>(__bf16(float_dot(a, b, small(c)))));
+  COMPARE_WITH(has_float_dots, AMDGCN(fdot2)(pair<_Float16>(a), pair<_Float16>(b), small(c), false),
+               float_dot(a, b, small(c)));
+  COMPARE_WITH(has_float_dots, AMDGCN(fdot2)(-pair<_Float16>(a), pair<_Float16>(b).yx, -small(c), false),
+               -small(a) * small(b, 1) - small(a, 1) * small(b) - small(c));
+  COMPARE_WITH(has_float_dots, AMDGCN(fdot2)(pair<_Float16>(a), (vec<_Float16, 2>)1, 2, false),
+               small(a) + small(a, 1) + 2);
+  COMPARE_WITH(has_narrow_dots, AMDGCN(fdot2_f32_bf16)(bfloats(a), bfloats(b), small(c), false),
+               float_dot(a, b, small(c)));
+  COMPARE_WITH(has_narrow_dots, AMDGCN(fdot2_f16_f16)(pair<_Float16>(a), pair<_Float16>(b), small(c)),
+               _Float16(float_dot(a, b, small(c))));
+  COMPARE_WITH(has_narrow_dots, AMDGCN(fdot2_bf16_bf16)(bfloats(a), bfloats(b), bfloats(c).x),
+               bit_cast<short>(__bf16(float_dot(a, b, small(c)))));
 }
 
 static u32 absolute_differences(u32 bits, u32 a, u32 b, bool masked = false) {

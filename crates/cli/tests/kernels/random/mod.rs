@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::support::{GPUS, Outcome, compile};
-use crate::{RDNA, run_on};
+use crate::{OTHERS, RDNA, run_on};
 
 const LEVELS: [&str; 5] = ["-O0", "-O1", "-O2", "-O3", "-Os"];
 /// The host must round after each operation, as the GPU does.
@@ -36,7 +36,7 @@ fn write_kernel(seed: u64) -> (u64, PathBuf, usize) {
     (seed, source, text.lines().count())
 }
 
-/// Runs each kernel on every target and wave size, and gives the number of results of each run.
+/// Runs each kernel on the main targets in each wave size and on one other, and gives the number of results of each run.
 pub fn check(backend: &str) -> String {
     let driver = compile("kernels/random/driver.hip", &[], &["-O1", "--offload-host-only"]);
     let common: Vec<&str> = FLAGS.split(' ').collect();
@@ -44,11 +44,13 @@ pub fn check(backend: &str) -> String {
     for (seed, source, lines) in &*KERNELS {
         let build = |gpus: &[&str], flags: &[&str]| compile(source, gpus, &[&common, flags].concat());
         let host = build(&[], &["-O0", "--offload-host-only", "-shared", "-fPIC"]);
-        let modes = GPUS.map(|gpu| (gpu, None)).into_iter().chain(RDNA.map(|gpu| (gpu, Some("-mwavefrontsize64"))));
+        let modes = GPUS.map(|gpu| ((gpu, gpu), None)).into_iter();
+        let modes = modes.chain(RDNA.map(|gpu| ((gpu, gpu), Some("-mwavefrontsize64"))));
+        let modes = modes.chain([(OTHERS[*seed as usize % OTHERS.len()], None)]);
         // Five seeds in a row give each mode every level.
         let levels = LEVELS.into_iter().cycle().skip(*seed as usize % LEVELS.len());
-        for ((gpu, wave64), level) in modes.zip(levels) {
-            let code = build(&[gpu], &[&["--genco", "-gline-tables-only", level], wave64.as_slice()].concat());
+        for (((gpu, built_for), wave64), level) in modes.zip(levels) {
+            let code = build(&[built_for], &[&["--genco", "-gline-tables-only", level], wave64.as_slice()].concat());
             let mut command = run_on(gpu, backend);
             command.args([&driver, &host, &code]).args([lines.to_string(), seed.to_string()]);
             let Outcome { status, stdout, stderr } = Outcome::of(&mut command);
