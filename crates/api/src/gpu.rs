@@ -139,6 +139,7 @@ fn config(settings: &Settings) -> Result<Config, String> {
         return Err(format!("at most {MAX_THREADS} threads can run workgroups, not {threads}"));
     }
     config.threads = settings.threads.unwrap_or(config.threads);
+    config.reports_approximations = settings.approximate;
     config.backend = match settings.simd {
         Some(Simd::Avx512) => Backend::Avx512,
         Some(Simd::Avx2) => Backend::Avx2,

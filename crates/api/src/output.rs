@@ -19,6 +19,12 @@ pub trait Output: Send + Sync {
 
     /// Called at the end of each launch that may have printed.
     fn flush(&self) {}
+
+    /// A kernel has executed an instruction whose result may differ from a card's, and is within `bound` of the true one.
+    /// If the settings ask for it, each GPU calls this once for each such mnemonic.
+    fn approximated(&self, mnemonic: &str, bound: &str) {
+        self.write(Channel::Stderr, format!("wavetank: approximate: {mnemonic} is within {bound}\n").as_bytes());
+    }
 }
 
 /// The process's standard streams. As in C, a kernel does not learn that one is closed.

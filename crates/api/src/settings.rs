@@ -15,6 +15,7 @@ const DEVICES: &str = "WAVETANK_DEVICES";
 const TIMEOUT: &str = "WAVETANK_TIMEOUT";
 const LOG: &str = "WAVETANK_LOG";
 const FINDINGS: &str = "WAVETANK_FINDINGS";
+const APPROXIMATE: &str = "WAVETANK_APPROXIMATE";
 const SIMD: &str = "WAVETANK_SIMD";
 
 /// The most devices that a program can be shown.
@@ -42,6 +43,8 @@ pub struct Settings {
     pub findings: Option<PathBuf>,
     /// `WAVETANK_SIMD`: the host's vector instructions to use.
     pub simd: Option<Simd>,
+    /// `WAVETANK_APPROXIMATE`: whether [`Output::approximated`](crate::Output::approximated) is called.
+    pub approximate: bool,
 }
 
 /// A `WAVETANK_*` variable holds something that it cannot.
@@ -80,6 +83,7 @@ impl Settings {
             log: parse(get(LOG), str::parse)?,
             findings: get(FINDINGS).1.map(PathBuf::from),
             simd: parse(get(SIMD), str::parse)?,
+            approximate: parse(get(APPROXIMATE), parse_switch)?.unwrap_or(false),
         })
     }
 
@@ -98,6 +102,7 @@ impl Settings {
             (LOG, text(self.log)),
             (FINDINGS, self.findings.clone().map(OsString::from)),
             (SIMD, text(self.simd)),
+            (APPROXIMATE, text(self.approximate.then_some(1))),
         ]
         .into_iter()
         .filter_map(|(variable, value)| Some((variable, value?)))
@@ -211,6 +216,7 @@ mod tests {
             log: Some(LogLevel::Debug),
             findings: Some("a b/findings".into()),
             simd: Some(Simd::Avx2),
+            approximate: true,
         };
         assert_eq!(read(&settings.to_env()).unwrap(), settings);
         assert_eq!(Settings::default().to_env(), []);

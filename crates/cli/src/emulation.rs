@@ -26,6 +26,9 @@ pub struct Flags {
     /// End a launch that takes longer than this, and say where its waves were
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
+    /// Name each instruction that is executed and whose result may differ from a card's in the last places
+    #[arg(long)]
+    approximate: bool,
 }
 
 impl Flags {
@@ -35,6 +38,7 @@ impl Flags {
         settings.threads = self.threads.or(settings.threads);
         settings.devices = self.devices.or(settings.devices);
         settings.full_size |= self.full_size;
+        settings.approximate |= self.approximate;
         settings.timeout = self.timeout.or(settings.timeout);
         settings.log = log::level();
         Ok(settings)

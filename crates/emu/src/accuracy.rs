@@ -39,9 +39,7 @@ pub(crate) const TABLE: &[Row] = &[
         &["v_{mfma,smfmac,wmma,swmmac}_{f,bf,scale}*", "v_dot{2,2c,4}_{f,bf}*", "v_dual_dot2acc_*"],
     ),
     row(
-        Approximate(
-            "one of the two nearest values, with the right odds; a card may use other bits of the random number",
-        ),
+        Approximate("1 ulp, with the right odds, though a card may use other bits of the random number"),
         &["v_cvt_sr_*", "v_cvt_scalef32_sr_*"],
     ),
     row(

@@ -5,10 +5,12 @@ mod heap;
 mod hostcall;
 mod printf;
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use wavetank_emu::{Config, Host};
+use wavetank_emu::{Accuracy, Config, Host};
+use wavetank_isa::Generation;
 use wavetank_object::CodeObject;
 
 use self::heap::Heap;
@@ -43,6 +45,9 @@ pub(crate) struct Services {
     waves: usize,
     heap: Mutex<Option<Heap>>,
     idle: Mutex<Vec<Workspace>>,
+    generation: Generation,
+    /// The approximate instructions that have been reported.
+    approximated: Mutex<HashSet<&'static str>>,
 }
 
 /// The memory that one launch at a time uses. Mapping it costs more than a small launch, so it is kept.
@@ -57,7 +62,16 @@ struct Workspace {
 impl Services {
     pub fn new(config: &Config, allocator: Arc<Allocator>, output: Box<dyn Output>) -> Self {
         let waves = RESIDENT_WAVES * (config.compute_units.get() as usize + config.threads.get());
-        Self { allocator, output, waves, heap: Mutex::default(), idle: Mutex::default() }
+        let generation = config.target.processor.generation();
+        Self {
+            allocator,
+            output,
+            waves,
+            heap: Mutex::default(),
+            idle: Mutex::default(),
+            generation,
+            approximated: Mutex::default(),
+        }
     }
 
     pub fn open<'a>(&'a self, control: &'a Control) -> Session<'a> {
@@ -141,6 +155,15 @@ impl Session<'_> {
 }
 
 impl Host for Session<'_> {
+    fn approximated(&self, mnemonic: &'static str) {
+        let Services { output, generation, approximated, .. } = self.services;
+        if let Accuracy::Approximate(bound) = Accuracy::of(mnemonic, *generation)
+            && lock(approximated).insert(mnemonic)
+        {
+            output.approximated(mnemonic, bound);
+        }
+    }
+
     fn interrupt(&self) {
         let Some(hostcall) = &self.workspace.hostcall else { return };
         // The lock also keeps the lines of one wave together.

@@ -48,6 +48,15 @@ fn program(name: &str, gpus: &[&str], flags: &[&str], backend: &str) -> String {
     printed
 }
 
+#[test]
+#[ignore = "needs the HIP SDK"]
+fn a_run_names_the_approximate_instructions_that_it_executes() {
+    let built = compile("kernels/programs/approximate.hip", &["gfx950"], &["-O2"]);
+    let said = |flags: &[&str]| Outcome::of(wavetank_run("gfx950").args(flags).arg(&built)).expect_status(0).stderr;
+    assert_eq!(said(&["--approximate"]), "wavetank: approximate: v_sqrt_f32 is within 1 ulp, as on a card\n");
+    assert_eq!(said(&[]), "");
+}
+
 /// Makes each check a test for each back end. It tests its own results, and must give the same text on all.
 ///
 /// Tests start in the order of their names. With the back end first, those that run together compile different programs.

@@ -323,17 +323,7 @@ pub const DATA_FORMATS: [&str; 16] = [
 ];
 pub const NUMBER_FORMATS: [&str; 8] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "RESERVED_6", "FLOAT"];
 
-/// From gfx10, a buffer format counts through the valid pairs. These are each data format's number formats, as bits.
-const PAIRS_GFX10: [u8; 15] = [0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0xbf, 0xbf, 0x3f, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0];
-const PAIRS_GFX11: [u8; 15] = [0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0x80, 0x80, 0x33, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0];
-
 /// The indices in [`DATA_FORMATS`] and [`NUMBER_FORMATS`] that a buffer format stands for.
 pub fn buffer_format(generation: Generation, format: u32) -> Option<(usize, usize)> {
-    let pairs = match generation {
-        Generation::Gfx9 => return Some((format as usize & 15, format as usize >> 4)),
-        Generation::Gfx10 => PAIRS_GFX10,
-        Generation::Gfx11 | Generation::Gfx12 => PAIRS_GFX11,
-    };
-    let mut valid = (0..8 * pairs.len()).filter(|pair| pairs[pair / 8] >> (pair % 8) & 1 != 0);
-    valid.nth((format as usize).checked_sub(1)?).map(|pair| (pair / 8, pair % 8))
+    crate::BufferFormat::of(format, generation).map(|format| (format.data.into(), format.number.into()))
 }
