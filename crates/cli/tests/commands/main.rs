@@ -103,7 +103,7 @@ fn a_wrong_call_exits_with_2() {
         ("doctor --log-level loud", "expected one of off, error, warn, info, debug"),
         ("run --gpu gfx9000 true", "unknown GPU `gfx9000`"),
         ("run --gpu gfx942, true", "unknown GPU ``"),
-        ("run --gpu gfx900 true", "gfx900 is not emulated"),
+        ("run --gpu gfx12-generic true", "gfx12-generic is no GPU; its code runs on gfx1200, gfx1201"),
         ("run --gpu gfx1100:xnack+ true", "gfx1100 has no `xnack` feature"),
         ("run --threads 0 true", "--threads"),
         ("run --timeout soon true", "expected a number of seconds above 0"),

@@ -138,7 +138,7 @@ impl Case {
         self.put(first, MatrixPlace { item: place.item + row / side * 8, ..place }, (width, bits));
     }
 
-    fn is_right(mut self, backend: Backend, rng: &mut Rng) -> bool {
+    fn comes_out_right(mut self, backend: Backend, rng: &mut Rng) -> bool {
         let MatrixName { shape: MatrixShape { m, n, blocks, sparse, .. }, addend, result, .. } = self.name;
         let (c, wanted) = (self.first(if sparse { Role::Vdst } else { Role::Src2 }), Vreg::VGPR.plus(200));
         for block in 0..blocks {
@@ -180,7 +180,10 @@ fn every_matrix_instruction_multiplies() {
                         instance(Decoder::new(processor, wave_size), opcode, &mut rng).expect(opcode.mnemonic);
                     let mut case = Case { instruction, name, wave: OwnedWave::new().unwrap() };
                     case.wave.set_size(wave_size);
-                    assert!(case.is_right(Backend::best(), &mut rng), "{processor} {wave_size:?}: {instruction}");
+                    assert!(
+                        case.comes_out_right(Backend::best(), &mut rng),
+                        "{processor} {wave_size:?}: {instruction}"
+                    );
                     count += 1;
                 }
             }
