@@ -128,6 +128,8 @@ impl Instruction {
             (Format::Exp, _) => {
                 let index = slot.role as u32 - Role::Src0 as u32;
                 self.set_bit(Field::Enable, index, true);
+                // A compressed export sends both halves of a register, or neither.
+                self.set_bit(Field::Enable, index ^ u32::from(self.flag(Field::Compr)), true);
                 field = self.export_field(slot.role);
             }
             _ => {}

@@ -125,22 +125,27 @@ pub fn assemble<'a>(
         .output()
         .context("cannot run llvm-mc-22")?;
     let (listing, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    let mut complaints = errors.lines().filter_map(|line| Some(line.split_once(": error: ")?.1));
+    let mut complaints = vec![""; lines.clone().count()];
+    for (place, complaint) in errors.lines().rev().filter_map(|line| line.split_once(": error: ")) {
+        let number: usize = place.rsplit(':').nth(1).context("an error has no line")?.parse()?;
+        complaints[number / 2 - 1] = complaint;
+    }
     let encoded = |part: &str| {
-        let (_, bytes) = part.split_once("; encoding: [")?;
+        let (text, bytes) = part.split_once("; encoding: [")?;
         let bytes = bytes.split_once(']')?.0.split(',').map(|byte| u8::from_str_radix(byte.get(2..)?, 16).ok());
         let words =
             bytes.collect::<Option<Vec<_>>>()?.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
-        Some(Encoded { words })
+        Some(Encoded { mnemonic: text.split_ascii_whitespace().nth(1)?.to_owned(), words })
     };
-    let verdict = |part| encoded(part).ok_or_else(|| complaints.next().unwrap_or_default().to_owned());
-    let verdicts: Vec<_> = listing.split(".byte").skip(1).map(verdict).collect();
-    ensure!(verdicts.len() == lines.count(), "llvm-mc-22 stopped early ({})", output.status);
-    Ok(verdicts)
+    let parts: Vec<_> = listing.split(".byte").skip(1).collect();
+    ensure!(parts.len() == complaints.len(), "llvm-mc-22 stopped early ({})", output.status);
+    Ok(parts.into_iter().zip(complaints).map(|(part, complaint)| encoded(part).ok_or(complaint.to_owned())).collect())
 }
 
 /// A line that LLVM's assembler took.
 pub struct Encoded {
+    /// The mnemonic that it prints, with its suffix.
+    pub mnemonic: String,
     pub words: Vec<u32>,
 }
 

@@ -5,6 +5,9 @@
 
 #[cfg(test)]
 mod agreement;
+mod alias;
+#[cfg(test)]
+mod assembly;
 mod emit;
 mod llvm;
 mod number_type;
@@ -48,7 +51,7 @@ fn tables(llvm: Llvm) -> Result<Vec<(String, String)>> {
     for processor in Processor::namesakes() {
         found.extend(probe::Prober::new(llvm, processor)?.opcodes());
     }
-    emit::files(&found)
+    Ok([emit::files(&found)?, vec![("src/table/aliases.rs".to_owned(), alias::text(&found)?)]].concat())
 }
 
 fn path(name: &str) -> PathBuf {

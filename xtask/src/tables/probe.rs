@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use wavetank_isa::encoding::{Layout, Meaning, Words};
-use wavetank_isa::table::traits::{ABS, HALF, HIDDEN, NEG, RETURNED, SEXT};
+use wavetank_isa::table::traits::{
+    ABS, HALF, HIDDEN, NEG, NO_INLINE, NO_LITERAL, NO_SCALAR, NO_VECTOR, RETURNED, SEXT,
+};
 use wavetank_isa::table::{Signature, Slot, Source};
 use wavetank_isa::{Extension, Family, Field, Format, Generation, NumberType, Processor, Role, WaveSize};
 
 use super::llvm::{self, Disassembler, Llvm};
-use super::{number_type, seed, text};
+use super::{number_type, seed, sweep, text};
 
 /// What [`Signature`] holds, owned.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +28,8 @@ pub struct Found {
     pub number: u32,
     pub mnemonic: String,
     pub shape: Shape,
+    /// The text of a legal instruction.
+    pub example: String,
 }
 
 /// LLVM's disassemblers for one family.
@@ -78,6 +82,7 @@ impl Prober {
             number,
             mnemonic: mnemonic.to_owned(),
             shape,
+            example: self.llvm[0].line(&base)?.text,
         })
     }
 }
@@ -176,6 +181,7 @@ impl Probe<'_> {
                 slot.number_type = number_type::from_name(mnemonic, slot.role, slot.dwords[0], sources);
                 slot.printed_type = self.printed_type(mnemonic, position, &slot).unwrap_or(slot.number_type);
             }
+            slot.traits |= self.refusals(mnemonic, &slot).unwrap_or(0);
             if mnemonic.contains("atomic") && slot.role == Role::Vdst && format != Format::Ds {
                 slot.traits |= RETURNED;
             } else if mnemonic.contains("atomic") && slot.role == Role::Data0 && format >= Format::Mubuf {
@@ -258,6 +264,24 @@ impl Probe<'_> {
         Some((position, untyped(role, source, dwords, traits)))
     }
 
+    /// The kinds of source that a field can hold, but that LLVM finds illegal there.
+    fn refusals(&self, mnemonic: &str, slot: &Slot) -> Option<u16> {
+        let field = slot.source.field().filter(|_| slot.role > Role::Sdst)?;
+        let bits = self.layout.bits(field).filter(|bits| bits.meaning == Meaning::Plain)?;
+        let family = self.prober.family;
+        let is_refused = |&(value, _): &(u32, u16)| {
+            let Some(words) = self.with(self.base, field, value).filter(|_| value >> bits.width() == 0) else {
+                return false;
+            };
+            let line = || self.prober.llvm[0].line(&words).filter(|line| line.fits(self.layout));
+            (value != 255 || self.layout.takes_literal(family.generation()))
+                && (sweep::crashes_llvm(family, self.layout, mnemonic, &words) || line().is_none())
+        };
+        let scalar = if self.layout.format == Format::Sop1 && mnemonic.contains("barrier") { 125 } else { 0 };
+        let kinds = [(256, NO_VECTOR), (scalar, NO_SCALAR), (129, NO_INLINE), (255, NO_LITERAL)];
+        Some(kinds.iter().filter(|kind| is_refused(kind)).map(|kind| kind.1).sum())
+    }
+
     fn wave64_width(&self, words: &Words, position: usize) -> Option<u8> {
         Some(text::register(self.print(1, words)?.get(position)?)?.dwords)
     }
@@ -307,7 +331,7 @@ impl Probe<'_> {
     }
 }
 
-fn untyped(role: Role, source: Source, dwords: [u8; 2], traits: u8) -> Slot {
+fn untyped(role: Role, source: Source, dwords: [u8; 2], traits: u16) -> Slot {
     Slot { role, source, number_type: NumberType::B32, printed_type: NumberType::B32, dwords, traits }
 }
 

@@ -68,10 +68,12 @@ pub fn encode(like: &Operand, number: Number, bits: u64, room: Room) -> Result<(
     let double = like.number_type == F64;
     Ok(match (room.forced_words, number) {
         (None, _) if let Some(inline) = like.inline_equal(bits) => (inline, false),
+        (Some(2), _) if !like.is_64_bit() => (Value::Literal(bits as u32), false),
         (Some(2), _) if !room.long_literal => return Err("this operand cannot be a 64-bit literal"),
         (Some(2), Number::Integer(value)) => (Value::Literal64(value as u64), false),
         (Some(2), _) => (Value::Literal64(bits), false),
         (Some(_), Number::Integer(value)) if fits(value, 32) => (Value::Literal(value as u32), false),
+        _ if matches!(like.number_type, F16 | Bf16) => (Value::Literal(bits as u32 & 0xffff), false),
         _ if !like.is_64_bit() => (Value::Literal(bits as u32), false),
         _ if double && bits as u32 == 0 => (Value::Literal((bits >> 32) as u32), false),
         (None, _) if room.long_literal && (double || bits >> 31 != 0) => (Value::Literal64(bits), false),

@@ -314,7 +314,8 @@ impl<'a> Cursor<'a> {
             [b'0', _, ..] => u64::from_str_radix(word, 8),
             _ => word.parse(),
         };
-        let number = parsed.map_err(|_| self.expected("an integer of at most 64 bits"))?;
+        let wanted = if word.contains('.') { "an integer" } else { "an integer of at most 64 bits" };
+        let number = parsed.map_err(|_| self.expected(wanted))?;
         self.advance(word.len());
         Ok(Expression::Number(number as i64))
     }

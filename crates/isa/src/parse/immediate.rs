@@ -16,6 +16,7 @@ impl Parser<'_, '_> {
         let is_call = !ahead.word().is_empty() && ahead.eat("(");
         let value = match syntax {
             Immediate::Optional if self.cursor.is_at_end() => 0,
+            Immediate::Optional => self.cursor.number(self.scope, 0..=u16::MAX.into())? as u16,
             Immediate::Branch => self.branch()?,
             Immediate::HardwareRegister if self.cursor.eat_call("hwreg") => self.hardware_register()?,
             Immediate::Waitcnt if is_call => self.waitcnt()?,

@@ -2,17 +2,14 @@
 
 use std::ops::Range;
 
-use super::constant::{self, Number, Room};
 use super::operand::{Register, Term, Written};
-use super::{Cursor, Expression, Hole, Parsed, Pending, Result, Scope, SyntaxError, mnemonic, suggest};
+use super::place::Placed;
+use super::{Cursor, Parsed, Result, Scope, SyntaxError, mnemonic, suggest};
 use crate::encode::Encoding;
-use crate::encoding::Meaning;
 use crate::resolve::SADDR_OFF;
-use crate::table::traits::{ABS, HALF, HIDDEN, NEG, RETURNED, SEXT};
+use crate::table::traits::{HIDDEN, RETURNED};
 use crate::table::{Slot, Source};
-use crate::{
-    Decoder, Extension, Family, Field, Format, Generation, Half, Instruction, NumberType, Operand, Role, Value, source,
-};
+use crate::{Decoder, Field, Format, Generation, Instruction, Role, Value, source};
 
 /// The failure that got furthest into a line.
 #[derive(Default)]
@@ -34,14 +31,6 @@ impl Furthest {
     }
 }
 
-/// An operand that is in its slot, or was left out of it.
-struct Placed {
-    slot: &'static Slot,
-    operand: Option<Operand>,
-    any_width: bool,
-    span: Range<usize>,
-}
-
 pub struct Parser<'a, 'b> {
     pub cursor: Cursor<'a>,
     pub scope: &'b mut dyn Scope,
@@ -51,9 +40,9 @@ pub struct Parser<'a, 'b> {
     pub lacks_modifier: bool,
     /// The operands that may be left out are taken to be.
     short: bool,
-    placed: Vec<Placed>,
+    pub placed: Vec<Placed>,
     /// The addresses of an image instruction that names each one.
-    addresses: Vec<(Register, Range<usize>)>,
+    pub addresses: Vec<(Register, Range<usize>)>,
     /// How many of the checks that follow the reading have passed.
     checks: usize,
 }
@@ -63,7 +52,6 @@ fn is_optional(draft: &Instruction, slot: &Slot) -> bool {
     match slot.role {
         _ if slot.has(HIDDEN) => false,
         Role::Vdst => slot.has(RETURNED) || draft.signature.uses(Field::Lds),
-        Role::Saddr => draft.format() == Format::Flat,
         Role::Vaddr2 | Role::Vaddr3 => true,
         Role::Sdst => slot.source == Source::Vcc && draft.format() == Format::Vopc,
         Role::Src2 => slot.source == Source::Vcc && draft.mnemonic().starts_with("v_cndmask"),
@@ -80,7 +68,6 @@ pub fn parse(
     furthest: &mut Furthest,
 ) -> Option<Parsed> {
     let instruction = encoding.start(decoder, encoding.layout.blank());
-    // gfx1250's flat accesses have two operands that may be missing, each without the other.
     let optional = || encoding.signature.slots.iter().any(|slot| is_optional(&instruction, slot));
     for short in [false, true].into_iter().take_while(|&short| !short || optional()) {
         let mut parser = Parser {
@@ -151,6 +138,9 @@ impl Parser<'_, '_> {
         }
         self.cursor.expect_end()?;
         self.checks += 1;
+        if let Some(doubt) = self.draft().doubt() {
+            self.parsed.warning = Some(SyntaxError::new(whole.clone(), doubt));
+        }
         self.draft().check_restrictions().map_err(|(role, cause)| {
             let placed = self.placed.iter().find(|placed| Some(placed.slot.role) == role && x.layout.dual.is_none());
             SyntaxError::new(placed.map_or(whole, |placed| placed.span.clone()), cause)
@@ -191,9 +181,10 @@ impl Parser<'_, '_> {
     fn slot(&mut self, slot: &'static Slot) -> Result<()> {
         let draft = self.draft();
         let start = self.cursor.position();
-        let ends = || self.cursor.clone().register(&mut draft.processor()).is_ok_and(|register| register.is_none());
         let omitted = match slot.role {
-            Role::Saddr => draft.format() == Format::Flat && self.cursor.peek_word() != "off" && ends(),
+            Role::Saddr if draft.format() == Format::Flat => {
+                self.cursor.peek_word() != "off" && !self.cursor.at_register(draft.processor())
+            }
             _ => self.short && is_optional(draft, slot),
         };
         if omitted {
@@ -266,211 +257,5 @@ impl Parser<'_, '_> {
         self.cursor.expect("]")?;
         self.cursor.eat(",");
         Ok(())
-    }
-
-    fn note_registers(&mut self, register: &Register) {
-        let (next, index) = match register.value {
-            Value::Vgpr(index) => (&mut self.parsed.next_free_vgpr, index),
-            Value::Sgpr(index) => (&mut self.parsed.next_free_sgpr, index.into()),
-            _ => return,
-        };
-        *next = (*next).max(index + u16::from(register.dwords.unwrap_or(1)));
-    }
-
-    fn place(&mut self, slot: &'static Slot, written: Written, start: usize) -> Result<()> {
-        let draft = *self.draft();
-        let span = start..written.span.end;
-        let fail = |message: &'static str| Err(SyntaxError::new(span.clone(), message));
-        let mut operand = Operand {
-            value: Value::Integer(0),
-            number: 0,
-            dwords: slot.dwords[draft.wave_size() as usize],
-            number_type: slot.printed_type,
-            neg: written.neg,
-            abs: written.abs,
-            sext: written.sext,
-            half: None,
-            fills_halves: draft.fills_halves(slot),
-        };
-        let mut any_width = true;
-        match written.term {
-            Term::Off if matches!(slot.role, Role::Vaddr | Role::Saddr) || draft.format() == Format::Exp => {
-                self.placed.push(Placed { slot, operand: None, any_width, span });
-                return Ok(());
-            }
-            Term::Off => return fail("this operand cannot be `off`"),
-            Term::Register(_) if written.forced_words.is_some() => return fail("a register cannot be a literal"),
-            Term::Register(register) => {
-                self.note_registers(&register);
-                any_width = register.dwords.is_none();
-                let dwords = register.dwords.unwrap_or(operand.dwords);
-                operand =
-                    Operand { value: register.value, number: register.number, dwords, half: register.half, ..operand };
-            }
-            Term::Integer(Expression::Number(value)) => {
-                self.constant(slot, &mut operand, Number::Integer(value), &written)?;
-            }
-            Term::Float(value) => self.constant(slot, &mut operand, Number::Float(value), &written)?,
-            Term::Integer(expression) => {
-                let long = draft.family() == Family::Gfx1250 && operand.is_64_bit() && draft.layout.words == 1;
-                let words = written.forced_words.unwrap_or(1 + u8::from(long));
-                operand.value = if words == 2 && long { Value::Literal64(0) } else { Value::Literal(0) };
-                if draft.length > draft.layout.words {
-                    return fail("an instruction can have only one literal");
-                }
-                let hole = Hole::Literal(if operand.value == Value::Literal(0) { 4 } else { 8 });
-                self.literal(slot, &mut operand, &span)
-                    .map_err(|error| SyntaxError::new(error.span, "this is no register, and has no value here"))?;
-                self.parsed.pending = Some(Pending { expression, hole, span: span.clone() });
-            }
-        }
-        if let Some(cause) = self.misfit(slot, &operand) {
-            return fail(cause);
-        }
-        if draft.format() != Format::Exp {
-            self.parsed.instruction.put(slot, &operand);
-        }
-        self.placed.push(Placed { slot, operand: Some(operand), any_width, span });
-        Ok(())
-    }
-
-    /// Why an operand is not of the kind that a slot holds.
-    fn misfit(&self, slot: &Slot, operand: &Operand) -> Option<&'static str> {
-        let draft = self.draft();
-        let vector = operand.number >= source::FIRST_VGPR;
-        let bits = slot.source.field().and_then(|field| draft.layout.bits(field));
-        let (width, meaning) = bits.map_or((0, Meaning::Plain), |bits| (bits.width(), bits.meaning));
-        let sdwa_source = draft.extension() == Some(Extension::Sdwa) && slot.role != Role::Vdst;
-        let holds_vgprs = meaning == Meaning::Vgpr && !matches!(slot.source, Source::Scalar(_));
-        let only_registers = width < 8 || matches!(slot.source, Source::Scalar(_)) || slot.role == Role::Sdst;
-        Some(match (slot.source, operand.value) {
-            (Source::Vcc, _) if operand.number != source::VCC => "this form has only VCC here",
-            (Source::Vcc, _) => return None,
-            (Source::Literal, Value::Literal(_) | Value::Literal64(_)) if !operand.neg && !operand.abs => return None,
-            (Source::Literal, _) => "expected a number",
-            (Source::Agpr(_), value) if !matches!(value, Value::Agpr(_)) => "expected an accumulation register",
-            (Source::Plain(_), Value::Agpr(_)) => "this operand cannot be an accumulation register",
-            _ if holds_vgprs && !vector && !sdwa_source => "expected a VGPR",
-            _ if vector && !holds_vgprs && width < 9 => "this operand cannot be a vector register",
-            _ if !vector && !holds_vgprs && only_registers && operand.number >= 128 => "expected a scalar register",
-            _ if operand.neg && !slot.has(NEG) => "this operand cannot be negated",
-            _ if operand.abs && !slot.has(ABS) => "this operand cannot have its absolute value taken",
-            _ if operand.sext && !slot.has(SEXT) => "this operand cannot be sign-extended",
-            _ if operand.half.is_some() && !slot.has(HALF) => "this operand is a whole register",
-            _ if vector && slot.has(HALF) && draft.half_is_in_register_field() && operand.number & 0x80 != 0 => {
-                "this form reaches the halves of v0 to v127 only"
-            }
-            _ => return None,
-        })
-    }
-
-    fn constant(&mut self, slot: &Slot, operand: &mut Operand, number: Number, written: &Written) -> Result<()> {
-        let draft = *self.draft();
-        let fail = |message: &'static str| SyntaxError::new(written.span.clone(), message);
-        let mut bits = constant::bits(operand, number).map_err(fail)?;
-        // A short format has no bits for modifiers, so they change the number.
-        let sign = match operand.number_type {
-            NumberType::F16 | NumberType::Bf16 => Some(1 << 15),
-            NumberType::F32 => Some(1 << 31),
-            NumberType::F64 if matches!(number, Number::Float(_)) => Some(1 << 63),
-            _ => None,
-        };
-        if let Some(sign) = sign.filter(|_| draft.half_is_in_register_field() && draft.extension().is_none()) {
-            bits &= !(u64::from(std::mem::take(&mut operand.abs)) * sign);
-            bits ^= u64::from(std::mem::take(&mut operand.neg)) * sign;
-        }
-        let implied = (slot.source == Source::Literal).then_some(operand.dwords);
-        let room = Room {
-            long_literal: draft.family() == Family::Gfx1250 && draft.layout.words == 1,
-            forced_words: implied.or(written.forced_words),
-        };
-        let number = if implied == Some(2) { Number::Integer(bits as i64) } else { number };
-        let (value, rounded) = constant::encode(operand, number, bits, room).map_err(fail)?;
-        if rounded {
-            self.parsed.warning = Some(fail("a literal holds the high 32 bits of a double, so the low ones are lost"));
-        }
-        operand.value = value;
-        match source::of_constant(value) {
-            Some(number) => operand.number = number,
-            None => self.literal(slot, operand, &written.span)?,
-        }
-        Ok(())
-    }
-
-    fn literal(&mut self, slot: &Slot, operand: &mut Operand, span: &Range<usize>) -> Result<()> {
-        let draft = &mut self.parsed.instruction;
-        let fail = |message: &'static str| Err(SyntaxError::new(span.clone(), message));
-        if !draft.layout.takes_literal(draft.generation()) {
-            return fail("this needs a literal, and only a register or an inline constant can go here");
-        }
-        let (number, fits) = match operand.value {
-            Value::Literal64(bits) => (source::LITERAL64, draft.put_literal(&[bits as u32, (bits >> 32) as u32])),
-            Value::Literal(word) => (source::LITERAL, draft.put_literal(&[word])),
-            _ => return Ok(()),
-        };
-        operand.number = if slot.source == Source::Literal { source::LITERAL } else { number };
-        if fits && self.parsed.pending.is_none() { Ok(()) } else { fail("an instruction can have only one literal") }
-    }
-
-    /// Compares what the decoder makes of the draft with what was written.
-    fn read_back(&self) -> Result<()> {
-        let draft = self.draft();
-        let registers = |count: u8| if count == 1 { "one register".to_owned() } else { format!("{count} registers") };
-        for Placed { slot, operand, any_width, span } in &self.placed {
-            let returns = match draft.family() {
-                Family::Gfx942 | Family::Gfx950 => "sc0",
-                Family::Gfx1201 | Family::Gfx1250 => "th:TH_ATOMIC_RETURN",
-                _ => "glc",
-            };
-            // Before gfx10, nothing in an image instruction says how many addresses it has.
-            let any_width = *any_width
-                || draft.format() == Format::Mimg && slot.role == Role::Vaddr && draft.generation() == Generation::Gfx9;
-            let message = match (operand, draft.resolve(slot)) {
-                (None, None) => continue,
-                (Some(written), None) if written.number == source::null(draft.family()) => continue,
-                (None, Some(_)) if slot.has(RETURNED) => format!("with {returns}, an atomic needs a destination"),
-                (Some(_), None) if slot.has(RETURNED) => format!("an atomic has a destination only with {returns}"),
-                (None, Some(found)) => format!("expected {} here", registers(found.dwords)),
-                (Some(_), None) if slot.role == Role::Vdst => "a load into LDS has no destination".to_owned(),
-                (Some(_), None) if draft.signature.uses(Field::Offen) && slot.role == Role::Vaddr => {
-                    "an address needs `offen` or `idxen`; without them, write `off`".to_owned()
-                }
-                (Some(_), None) => "this register cannot go here".to_owned(),
-                (Some(written), Some(found)) => match found.value {
-                    _ if written.dwords != found.dwords && !any_width && slot.number_type == NumberType::LaneMask => {
-                        format!("a lane mask is {} in waves of {}", registers(found.dwords), draft.wave_size().lanes())
-                    }
-                    _ if written.dwords != found.dwords && !any_width => {
-                        format!("expected {}, not {}", registers(found.dwords), written.dwords)
-                    }
-                    _ if source::align(written.number, found.dwords) != written.number => {
-                        format!(
-                            "{} must start at a multiple of {}",
-                            registers(found.dwords),
-                            found.dwords.next_power_of_two().min(4)
-                        )
-                    }
-                    Value::Agpr(_) if matches!(written.value, Value::Vgpr(_)) => {
-                        "expected an accumulation register, like the instruction's other data".to_owned()
-                    }
-                    _ if written.number != found.number && draft.format() == Format::Vopd => {
-                        "of the two destinations, one must be even and one odd".to_owned()
-                    }
-                    _ if written.number != found.number => "this register cannot go here".to_owned(),
-                    _ if written.half == Some(Half::Low) && found.half == Some(Half::High) => {
-                        "`op_sel` names the other half".to_owned()
-                    }
-                    _ => continue,
-                },
-            };
-            return Err(SyntaxError::new(span.clone(), message));
-        }
-        let written = self.addresses.iter().map(|(register, _)| (register.number, register.dwords.unwrap_or(0)));
-        match self.addresses.first().zip(self.addresses.last()) {
-            Some((first, last)) if !written.eq((0..).map_while(|index| draft.image_address(index))) => Err(
-                SyntaxError::new(first.1.start..last.1.end, "these are not the addresses that `dim` and `a16` ask for"),
-            ),
-            _ => Ok(()),
-        }
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Cursor, Result, SyntaxError, suggest};
 use crate::encode::Encoding;
 use crate::encoding::Layout;
-use crate::table::Opcode;
+use crate::table::{Opcode, aliases};
 use crate::{Extension, Family, Field, Format, Processor};
 
 type Index = FxHashMap<&'static str, Vec<Encoding>>;
@@ -35,6 +35,9 @@ fn index(family: Family) -> &'static Index {
                 }
             }
         }
+        for (alias, mnemonic) in aliases(family) {
+            index.insert(alias, index.get(mnemonic).cloned().unwrap_or_default());
+        }
         index
     })
 }
@@ -56,10 +59,6 @@ fn split(word: &str) -> (&str, &'static str) {
     SUFFIXES.into_iter().find_map(|suffix| Some((word.strip_suffix(suffix)?, suffix))).unwrap_or((word, ""))
 }
 
-fn look_up(family: Family, name: &str) -> Option<&'static [Encoding]> {
-    index(family).get(name).map(Vec::as_slice)
-}
-
 /// Takes a mnemonic, and gives its encodings.
 pub fn encodings(processor: Processor, cursor: &mut Cursor<'_>) -> Result<impl Iterator<Item = Encoding> + use<>> {
     let (span, word) = (cursor.token(), cursor.peek_word());
@@ -68,7 +67,7 @@ pub fn encodings(processor: Processor, cursor: &mut Cursor<'_>) -> Result<impl I
     }
     let find = |word| {
         let (name, suffix) = split(word);
-        Some((look_up(processor.family(), name)?, suffix))
+        Some((index(processor.family()).get(name)?, suffix))
     };
     let lower_case;
     let found = match find(word) {

@@ -22,6 +22,7 @@ mod instruction;
 mod mnemonic;
 mod modifier;
 mod operand;
+mod place;
 
 pub use cursor::{Cursor, Result, SyntaxError, is_name_byte, suggest};
 pub use expression::{Expression, Scope, Step};

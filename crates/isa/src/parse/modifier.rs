@@ -16,7 +16,7 @@ impl Parser<'_, '_> {
             let negated = || named(word.strip_prefix("no")?).filter(|modifier| matches!(modifier.form, Form::Flag));
             let Some(modifier) = named(word).or_else(negated) else {
                 self.lacks_modifier = word.starts_with(|first: char| first.is_ascii_alphabetic())
-                    && self.cursor.clone().register(self.scope).is_ok_and(|register| register.is_none());
+                    && !self.cursor.at_register(self.scope.processor());
                 return Err(SyntaxError::new(span, "there are no more operands"));
             };
             self.cursor.word();

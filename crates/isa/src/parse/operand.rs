@@ -76,7 +76,7 @@ fn special(processor: Processor, word: &str) -> Option<Register> {
 }
 
 impl Cursor<'_> {
-    fn at_register(&self, processor: Processor) -> bool {
+    pub(super) fn at_register(&self, processor: Processor) -> bool {
         self.peek() == Some(b'[') || file_of(self).is_some() || special(processor, self.peek_word()).is_some()
     }
 

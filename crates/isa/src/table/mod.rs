@@ -3,6 +3,8 @@
 //! `cargo xtask tables` derives the rows from LLVM's disassembler.
 
 #[rustfmt::skip]
+mod aliases;
+#[rustfmt::skip]
 mod gfx10;
 #[rustfmt::skip]
 mod gfx11;
@@ -45,17 +47,25 @@ impl Source {
 /// The bits of [`Slot::traits`].
 pub mod traits {
     /// Its bit of `Neg` negates it.
-    pub const NEG: u8 = 1;
+    pub const NEG: u16 = 1;
     /// Its bit of `Abs` takes its absolute value.
-    pub const ABS: u8 = 2;
+    pub const ABS: u16 = 2;
     /// Its bit of `Sext`, or of `Neg` where the format has no `Sext`, sign-extends it.
-    pub const SEXT: u8 = 4;
+    pub const SEXT: u16 = 4;
     /// As a VGPR it names one half.
-    pub const HALF: u8 = 8;
+    pub const HALF: u16 = 8;
     /// It is there only when the atomic returns the old value.
-    pub const RETURNED: u8 = 16;
+    pub const RETURNED: u16 = 16;
     /// LLVM does not print it.
-    pub const HIDDEN: u8 = 32;
+    pub const HIDDEN: u16 = 32;
+    /// Its field could name a vector register, but this opcode takes none there.
+    pub const NO_VECTOR: u16 = 64;
+    /// Likewise a scalar register.
+    pub const NO_SCALAR: u16 = 128;
+    /// Likewise an inline constant.
+    pub const NO_INLINE: u16 = 256;
+    /// Likewise a literal.
+    pub const NO_LITERAL: u16 = 512;
 }
 
 /// One operand of an opcode.
@@ -72,12 +82,12 @@ pub struct Slot {
     /// Its width in wave32 and in wave64. Addressing modes and data formats change that of some operands.
     pub dwords: [u8; 2],
     /// A set of [`traits`].
-    pub traits: u8,
+    pub traits: u16,
 }
 
 impl Slot {
     /// Whether it has one of these [`traits`].
-    pub fn has(&self, traits: u8) -> bool {
+    pub fn has(&self, traits: u16) -> bool {
         self.traits & traits != 0
     }
 
@@ -165,6 +175,11 @@ impl Opcode {
     }
 }
 
+/// The other names that LLVM's assembler takes in a family, each with the mnemonic that it stands for.
+pub fn aliases(family: Family) -> impl Iterator<Item = (&'static str, &'static str)> {
+    aliases::ALIASES.iter().filter(move |row| row.0 >> family as u32 & 1 != 0).map(|row| (row.1, row.2))
+}
+
 fn rows(family: Family) -> &'static [Opcode] {
     match family.generation() {
         Generation::Gfx9 => gfx9::OPCODES,
@@ -176,7 +191,7 @@ fn rows(family: Family) -> &'static [Opcode] {
 
 // The generated files call these, to keep each row on one short line.
 
-const fn slot(role: Role, source: Source, types: [NumberType; 2], dwords: [u8; 2], traits: u8) -> Slot {
+const fn slot(role: Role, source: Source, types: [NumberType; 2], dwords: [u8; 2], traits: u16) -> Slot {
     Slot { role, source, number_type: types[0], printed_type: types[1], dwords, traits }
 }
 
