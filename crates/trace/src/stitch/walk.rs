@@ -319,7 +319,9 @@ impl<'a, S: CodeSource, P: Placements> Walker<'a, S, P> {
 
     /// Widens a scaled MFMA by the load of its scales, where its neighbours leave room.
     fn add_scale_load(&mut self) {
-        let next = self.wave.entries.get(self.at + 1).map_or(self.wave.end, |next| next.time);
+        // Nothing is known of what follows the last entry of an unfinished wave.
+        let end = if self.wave.ended { self.wave.end } else { Cycle::MIN };
+        let next = self.wave.entries.get(self.at + 1).map_or(end, |next| next.time);
         let entry = &mut self.wave.entries[self.at];
         let room_after = if entry.time > self.walk.previous_end {
             entry.time -= SCALE_LOAD;

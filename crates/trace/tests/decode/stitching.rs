@@ -85,10 +85,12 @@ fn a_source_with_no_end_does_not_hang_the_walk() {
 
 #[test]
 fn some_instructions_are_longer_than_their_tokens_say() {
-    let mut scaled = wave(Gfx9, &[Immed, Valu, Valu]);
-    scaled.entries[2].time = 48;
-    stitch(&mut scaled, "s_nop 0; v_mfma_scale_f32_16x16x128_f8f6f4; v_mfma_scale_f32_16x16x128_f8f6f4");
-    assert_eq!(entries(&scaled), "IMMED(20,0,4) VALU(36,0,12) VALU(48,0,8)");
+    for (ended, last) in [(true, 8), (false, 4)] {
+        let mut scaled = Wave { ended, ..wave(Gfx9, &[Immed, Valu, Valu]) };
+        scaled.entries[2].time = 48;
+        stitch(&mut scaled, "s_nop 0; v_mfma_scale_f32_16x16x128_f8f6f4; v_mfma_scale_f32_16x16x128_f8f6f4");
+        assert_eq!(entries(&scaled), format!("IMMED(20,0,4) VALU(36,0,12) VALU(48,0,{last})"));
+    }
 
     let mut wide = wave(Gfx12, &[Immed, Valu]);
     wide.entries[1].duration = 1;
