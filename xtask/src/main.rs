@@ -3,6 +3,7 @@
 mod bench;
 mod captures;
 mod demo_kernels;
+mod fit;
 mod process;
 mod setup;
 mod tables;
@@ -33,5 +34,6 @@ commands! {
     Tables(tables),
     Test(test),
     Bench(bench),
+    Fit(fit),
     DemoKernels(demo_kernels),
 }

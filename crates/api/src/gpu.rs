@@ -7,10 +7,11 @@ use std::sync::Arc;
 use wavetank_emu::{Backend, Config, Device};
 use wavetank_isa::Target;
 use wavetank_object::Bundle;
+use wavetank_timing::machine::Card;
 
-use crate::cards::Card;
 use crate::memory::Allocator;
 use crate::output::Standard;
+use crate::profile::Profiler;
 use crate::services::Services;
 use crate::settings::{Settings, Simd};
 use crate::{Allocation, Buffer, Error, MemoryKind, Module, Output, Properties};
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     pub properties: Properties,
     pub allocator: Arc<Allocator>,
     pub services: Services,
+    pub profiler: Option<Profiler>,
 }
 
 impl Gpu {
@@ -48,7 +50,7 @@ impl Gpu {
         let capacity = properties.memory_size * settings.device_count();
         let allocator = Arc::new(Allocator::new(Arc::clone(device.memory()), capacity));
         let services = Services::new(&config, Arc::clone(&allocator), Box::new(output));
-        Ok(Self(Arc::new(Shared { device, properties, allocator, services })))
+        Ok(Self(Arc::new(Shared { device, properties, allocator, services, profiler: Profiler::new(settings) })))
     }
 
     /// An emulated target that runs the code object or bundle `image`, if there is one.
@@ -130,7 +132,9 @@ impl fmt::Debug for Gpu {
 fn config(settings: &Settings) -> Result<Config, String> {
     let target = settings.gpu.as_deref().unwrap_or(DEFAULT_TARGET).parse::<Target>();
     let mut config = Config::new(target.map_err(|error| error.to_string())?);
-    let of_card = NonZeroU32::new(Card::of(config.target.processor).compute_units).filter(|_| settings.full_size);
+    // A profile is of the card, so programs must size their grids as they would there.
+    let is_full_size = settings.full_size || settings.profile.is_some();
+    let of_card = NonZeroU32::new(Card::of(config.target.processor).compute_units).filter(|_| is_full_size);
     config.compute_units = settings.compute_units.or(of_card).unwrap_or(config.compute_units);
     if config.compute_units.get() > MAX_COMPUTE_UNITS {
         return Err(format!("a GPU has at most {MAX_COMPUTE_UNITS} compute units, not {}", config.compute_units));

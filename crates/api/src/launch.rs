@@ -61,6 +61,9 @@ impl Launch {
 
     /// Runs the kernel to its end. Through `control`, other threads can follow it and cancel it.
     pub fn run(&self, control: &Control) -> Result<(), Stop> {
+        if let Some(profiler) = &self.kernel.module().gpu.0.profiler {
+            return profiler.run(self, control);
+        }
         self.run_under(control, None)
     }
 

@@ -21,13 +21,13 @@
 //! # }
 //! ```
 
-mod cards;
 mod error;
 mod gpu;
 mod launch;
 mod memory;
 mod module;
 mod output;
+mod profile;
 mod properties;
 mod services;
 pub mod settings;
@@ -40,6 +40,7 @@ pub use launch::Launch;
 pub use memory::{Allocation, Buffer};
 pub use module::{Kernel, Module, Resources, Variable};
 pub use output::{Channel, Output};
+pub use profile::Estimate;
 pub use properties::Properties;
 pub use shape::Shape;
 pub use stop::Stop;

@@ -2,8 +2,7 @@
 
 use wavetank_emu::{Config, SHADER_CLOCK_HZ, WALL_CLOCK_HZ};
 use wavetank_isa::{Setting, Target};
-
-use crate::cards::Card;
+use wavetank_timing::machine::Card;
 
 /// Memory costs only what is touched, so no target has less than this unless it is to have its card's size.
 const AMPLE_MEMORY_GIB: usize = 192;

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+pub use crate::profile::Dispatches;
+
 const GPU: &str = "WAVETANK_GPU";
 const THREADS: &str = "WAVETANK_THREADS";
 const COMPUTE_UNITS: &str = "WAVETANK_COMPUTE_UNITS";
@@ -16,6 +18,9 @@ const TIMEOUT: &str = "WAVETANK_TIMEOUT";
 const LOG: &str = "WAVETANK_LOG";
 const FINDINGS: &str = "WAVETANK_FINDINGS";
 const APPROXIMATE: &str = "WAVETANK_APPROXIMATE";
+const PROFILE: &str = "WAVETANK_PROFILE";
+const PROFILE_KERNEL: &str = "WAVETANK_PROFILE_KERNEL";
+const PROFILE_DISPATCHES: &str = "WAVETANK_PROFILE_DISPATCHES";
 const SIMD: &str = "WAVETANK_SIMD";
 
 /// The most devices that a program can be shown.
@@ -41,6 +46,12 @@ pub struct Settings {
     pub log: Option<LogLevel>,
     /// `WAVETANK_FINDINGS`: the [journal](crate::findings::Journal) that findings are appended to.
     pub findings: Option<PathBuf>,
+    /// `WAVETANK_PROFILE`: the folder that modelled thread traces are written into.
+    pub profile: Option<PathBuf>,
+    /// `WAVETANK_PROFILE_KERNEL`: only kernels whose name or symbol has this text are profiled.
+    pub profile_kernel: Option<String>,
+    /// `WAVETANK_PROFILE_DISPATCHES`: those that are profiled, instead of the first of each kernel.
+    pub profile_dispatches: Option<Dispatches>,
     /// `WAVETANK_SIMD`: the host's vector instructions to use.
     pub simd: Option<Simd>,
     /// `WAVETANK_APPROXIMATE`: whether [`Output::approximated`](crate::Output::approximated) is called.
@@ -82,6 +93,9 @@ impl Settings {
             timeout: parse(get(TIMEOUT), parse_timeout)?,
             log: parse(get(LOG), str::parse)?,
             findings: get(FINDINGS).1.map(PathBuf::from),
+            profile: get(PROFILE).1.map(PathBuf::from),
+            profile_kernel: parse(get(PROFILE_KERNEL), |text| Ok(text.to_owned()))?,
+            profile_dispatches: parse(get(PROFILE_DISPATCHES), str::parse)?,
             simd: parse(get(SIMD), str::parse)?,
             approximate: parse(get(APPROXIMATE), parse_switch)?.unwrap_or(false),
         })
@@ -101,6 +115,9 @@ impl Settings {
             (TIMEOUT, text(self.timeout.map(|timeout| timeout.as_secs_f64()))),
             (LOG, text(self.log)),
             (FINDINGS, self.findings.clone().map(OsString::from)),
+            (PROFILE, self.profile.clone().map(OsString::from)),
+            (PROFILE_KERNEL, text(self.profile_kernel.as_ref())),
+            (PROFILE_DISPATCHES, text(self.profile_dispatches.as_ref())),
             (SIMD, text(self.simd)),
             (APPROXIMATE, text(self.approximate.then_some(1))),
         ]
@@ -215,6 +232,9 @@ mod tests {
             timeout: Some(Duration::from_millis(1500)),
             log: Some(LogLevel::Debug),
             findings: Some("a b/findings".into()),
+            profile: Some("a b".into()),
+            profile_kernel: Some("gemm".into()),
+            profile_dispatches: "2,5-7".parse().ok(),
             simd: Some(Simd::Avx2),
             approximate: true,
         };

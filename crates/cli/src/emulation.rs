@@ -10,7 +10,7 @@ use wavetank_carrier::HipRuntime;
 use wavetank_emu::{Device, DeviceError};
 use wavetank_isa::{Target, TargetError};
 
-use crate::log;
+use crate::{log, profile};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -29,6 +29,8 @@ pub struct Flags {
     /// Name each instruction that is executed and whose result may differ from a card's in the last places
     #[arg(long)]
     approximate: bool,
+    #[command(flatten)]
+    profile: profile::Flags,
 }
 
 impl Flags {
@@ -40,6 +42,7 @@ impl Flags {
         settings.full_size |= self.full_size;
         settings.approximate |= self.approximate;
         settings.timeout = self.timeout.or(settings.timeout);
+        self.profile.apply(&mut settings)?;
         settings.log = log::level();
         Ok(settings)
     }

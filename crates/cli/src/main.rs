@@ -11,6 +11,7 @@ mod env;
 mod info;
 mod input;
 mod log;
+mod profile;
 mod run;
 mod status;
 mod toolchain;

@@ -15,7 +15,7 @@ use wavetank_api::findings::{EXIT_FAILURE, EXIT_FINDINGS, Journal, Report};
 use wavetank_api::settings::{LogLevel, Settings};
 use wavetank_isa::Target;
 
-use crate::{emulation, log, status, toolchain};
+use crate::{emulation, log, profile, status, toolchain};
 
 /// Run a HIP program, or compile and run a HIP source file, on an emulated GPU
 #[derive(clap::Args)]
@@ -111,7 +111,8 @@ fn run_on(mut gpu: Option<Target>, args: &Args, settings: &Settings, report: &mu
     let mut command = Command::new(program);
     command.args(arguments).envs(emulation::variables(&settings, gpu)?);
     log::say(LogLevel::Debug, format_args!("{command:?}"));
-    let ended = child::supervise(&mut command).with_context(|| format!("cannot run {}", name.display()))?;
+    let supervise = || child::supervise(&mut command).with_context(|| format!("cannot run {}", name.display()));
+    let ended = profile::announcing(&settings, supervise)?;
 
     let journal = Journal::read(&journal).context("cannot read the program's findings")?;
     let status = journal.exit_status().unwrap_or_else(|| match ended.status.signal() {

@@ -3,6 +3,7 @@
 mod cut;
 mod export;
 mod library;
+mod predict;
 mod progress;
 mod scan;
 mod stats;
@@ -28,6 +29,7 @@ pub struct Args {
 crate::commands! {
     Stats(stats),
     Export(export),
+    Predict(predict),
     Tokens(tokens),
     Scan(scan),
     Cut(cut),

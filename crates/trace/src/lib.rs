@@ -10,6 +10,7 @@
 //! | [`stats`] | a capture | totals for each instruction |
 //! | [`export`] | a capture | the folders that AMD's viewer opens |
 //! | [`health`] | what decoding met | warnings that say what is missing, and what to change |
+//! | [`modelled`] | the file beside a modelled trace | figures that no hardware reports |
 
 pub mod capture;
 mod cpu;
@@ -17,6 +18,7 @@ mod error;
 pub mod export;
 mod header;
 pub mod health;
+pub mod modelled;
 pub mod scan;
 pub mod stats;
 pub mod stitch;

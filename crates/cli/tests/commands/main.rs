@@ -8,6 +8,7 @@ mod disasm;
 mod info;
 mod run;
 mod set_up;
+mod timing;
 mod trace;
 mod trace_tools;
 

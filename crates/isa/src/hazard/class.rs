@@ -133,6 +133,11 @@ fn valu(instruction: &Instruction) -> Classes {
 }
 
 impl Instruction {
+    /// Whether the transcendental unit executes it, as it does gfx12's `v_s_rcp_f32` and its kin too.
+    pub fn is_transcendental(&self) -> bool {
+        TRANSCENDENTAL.iter().chain(&["v_s_", "v_tanh_"]).any(|start| self.mnemonic().starts_with(start))
+    }
+
     /// The passes, of four cycles each, that an MFMA takes: 2, 4, 8 or 16.
     pub fn passes(&self) -> Option<u8> {
         let (name, class) = (self.mnemonic(), matrix(self).filter(|&class| class != WMMA)?);
