@@ -83,6 +83,11 @@ impl HipRuntime {
         &self.folder
     }
 
+    /// The library that holds the runtime, which the others lead to.
+    pub fn core(&self) -> PathBuf {
+        self.folder.join(HIP[0].name)
+    }
+
     /// The variables that make a process use this runtime, joined with what this process has in them.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
         self.variables_over(|name| std::env::var_os(name).unwrap_or_default())

@@ -1,5 +1,7 @@
 //! What `run` and `env` share: the flags that steer the emulator, and the variables that carry them into a process.
 
+mod rocm;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -66,5 +68,9 @@ pub fn variables(settings: &Settings, gpu: Option<Target>) -> Result<Vec<(&'stat
     settings.gpu = gpu.map(|gpu| gpu.to_string());
     // hiprtc compiles through `cc`.
     let program = vec![("WAVETANK_PROGRAM", std::env::current_exe()?.into())];
-    Ok([HipRuntime::unpack()?.variables(), program, settings.to_env()].concat())
+    let runtime = HipRuntime::unpack()?;
+    let root = OsString::from(rocm::folder(&runtime)?);
+    // CuPy takes only headers from `ROCM_HOME`. `HIP_PATH` stays as it is, since clang would link with what it names.
+    let roots = vec![("ROCM_HOME", crate::toolchain::variable("ROCM_HOME").unwrap_or(root.clone())), ("ROCM_PATH", root)];
+    Ok([runtime.variables(), roots, program, settings.to_env()].concat())
 }

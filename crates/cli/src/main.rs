@@ -10,6 +10,7 @@ mod emulation;
 mod env;
 mod info;
 mod input;
+mod launch;
 mod log;
 mod profile;
 mod run;
@@ -44,6 +45,7 @@ use commands;
 commands! {
     Demo(demo),
     Run(run),
+    Launch(launch),
     Cc(cc),
     Env(env),
     Doctor(doctor),

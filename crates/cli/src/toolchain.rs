@@ -4,6 +4,7 @@ mod arguments;
 pub mod clang;
 mod download;
 pub mod sdk;
+pub mod stub;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -59,7 +60,7 @@ impl Compiler {
     }
 }
 
-fn variable(name: &str) -> Option<OsString> {
+pub fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 

@@ -95,6 +95,11 @@ impl Instruction {
             Format::Vop3 | Format::Vopd3 if has(|role, number| role == Role::Sdst && number >= 128) => {
                 Some("this destination cannot be written")
             }
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vopd
+                if self.generation() >= Generation::Gfx11 && self.family() != Family::Gfx1250 && has(|_, number| number == source::LITERAL64) =>
+            {
+                Some("from gfx11, there is no `lds_direct`")
+            }
             _ if self.family() == Family::Gfx1201 && self.flag(Field::ScaleOffset) => {
                 Some("`scale_offset` is for gfx1250")
             }

@@ -105,7 +105,7 @@ pub fn specials(family: Family) -> impl Iterator<Item = (Special, u16)> {
             Special::Null => family.generation() > Generation::Gfx9,
             Special::FlatScratchBaseLo | Special::FlatScratchBaseHi => family == Family::Gfx1250,
             Special::PopsExitingWaveId | Special::Vccz | Special::Execz => family.generation() < Generation::Gfx11,
-            Special::LdsDirect => family <= Family::Gfx908 || family.generation() == Generation::Gfx10,
+            Special::LdsDirect => family <= Family::Gfx908 || (Family::Gfx1010..=Family::Gfx1201).contains(&family),
             _ => true,
         };
         exists.then_some((special, number))

@@ -41,9 +41,7 @@ fn every_opcode_assembles_as_llvm_assembles_it() {
                 Ok(ours) if ours.words() == theirs.words => raw += usize::from(ours.words() == &words[..size / 4]),
                 Ok(ours) if ours.to_string() == *text && !prints_as(&theirs.words, text) => excused += 1,
                 Err(_) if !prints_as(&theirs.words, text) => excused += 1,
-                // LLVM lets this source into dual instructions, though gfx11 removed it.
-                Err(_) if text.contains("::") && text.contains("src_lds_direct") => excused += 1,
-                // It picks the long dual format, which lacks this opcode's literal.
+                // LLVM picks the long dual format, which lacks this opcode's literal.
                 Ok(ours) if text.contains("dot2acc_f32_bf16") && ours.words() == &words[..size / 4] => excused += 1,
                 ours => {
                     println!("{processor} {wave_size:?} {text}\t{:08x?}\t{ours:?}", theirs.words);

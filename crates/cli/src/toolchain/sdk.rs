@@ -2,23 +2,20 @@
 //!
 //! The last are stubs with the names and symbol versions of AMD's, so a program built here also runs on a real GPU.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use object::read::elf::{ElfFile64, Sym};
-use object::{LittleEndian, elf};
+use anyhow::{Context, Result};
 use wavetank_api::settings::LogLevel;
 use wavetank_carrier::cache::{self, Contents, Entry};
 use zip::ZipArchive;
 
 use super::clang;
 use super::download::{Package, Registry};
+use super::stub::{self, compile};
 use crate::log;
 
 /// The folder in the cache. Raise the number with any change to what goes in it.
@@ -137,7 +134,9 @@ fn make(clang: &Path, work: &Path) -> Result<PathBuf> {
     for name in ["libamdhip64.so", "libhiprtc.so"] {
         let library = real.iter().find(|(path, _)| path.to_string_lossy().starts_with(name));
         let (_, bytes) = library.with_context(|| format!("{} has no {name}", RUNTIME.name))?;
-        link_stub(clang, work, bytes, &libraries.join(name))?;
+        let soname = format!("{name}.6");
+        stub::link(Command::new(clang).arg("-fuse-ld=lld"), work, bytes, &soname, &libraries.join(&soname))?;
+        std::os::unix::fs::symlink(soname, libraries.join(name))?;
     }
 
     let mut wheel = ZipArchive::new(HEADERS.fetch(work)?)?;
@@ -183,47 +182,3 @@ fn conda_files(package: File, folder: &str) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     Ok(files)
 }
 
-/// The functions that a library exports, by symbol version.
-fn exports(library: &[u8]) -> Result<BTreeMap<Option<&str>, Vec<&str>>> {
-    let file = ElfFile64::<LittleEndian>::parse(library)?;
-    let versions = file.elf_section_table().versions(LittleEndian, library)?.unwrap_or_default();
-    let symbols = file.elf_dynamic_symbol_table();
-    let mut exports = BTreeMap::<_, Vec<_>>::new();
-    for (index, symbol) in symbols.enumerate() {
-        if symbol.st_type() == elf::STT_FUNC
-            && symbol.st_bind() == elf::STB_GLOBAL
-            && !symbol.is_undefined(LittleEndian)
-        {
-            let version = versions.version(versions.version_index(LittleEndian, index).index())?;
-            let version = version.map(|version| str::from_utf8(version.name())).transpose()?;
-            exports.entry(version).or_default().push(str::from_utf8(symbols.symbol_name(LittleEndian, symbol)?)?);
-        }
-    }
-    Ok(exports)
-}
-
-/// Links a library with the exports of `real`, each of which answers `hipErrorNoDevice`.
-fn link_stub(clang: &Path, work: &Path, real: &[u8], stub: &Path) -> Result<()> {
-    let (mut source, mut script) = (String::new(), String::new());
-    for (version, names) in exports(real)? {
-        names.iter().try_for_each(|name| writeln!(source, "int {name}(void) {{ return 100; }}"))?;
-        if let Some(version) = version {
-            writeln!(script, "{version} {{ {}; }};", names.join("; "))?;
-        }
-    }
-    fs::write(work.join("stub.c"), source)?;
-    fs::write(work.join("stub.map"), if script.is_empty() { "{ global: *; };" } else { &script })?;
-
-    let soname = format!("{}.6", stub.file_name().unwrap_or_default().display());
-    let mut command = Command::new(clang);
-    command.current_dir(work).args(["-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld", "-x", "c"]);
-    command.arg(format!("-Wl,--version-script=stub.map,-soname,{soname}"));
-    compile(&mut command, &work.join("stub.c"), &stub.with_file_name(&soname))?;
-    Ok(std::os::unix::fs::symlink(soname, stub)?)
-}
-
-fn compile(clang: &mut Command, source: &Path, output: &Path) -> Result<()> {
-    let status = clang.arg(source).arg("-o").arg(output).stdin(Stdio::null()).status()?;
-    ensure!(status.success(), "clang could not make {}", output.display());
-    Ok(())
-}

@@ -1,11 +1,14 @@
 //! The commands as a user meets them: their output, their exit codes, and what they make of bad input.
 #![allow(clippy::unwrap_used, reason = "the tests' helpers fail by panicking too")]
 
+mod asm;
 mod cache;
 mod check;
 mod compile;
 mod disasm;
 mod info;
+mod launch;
+mod rocm;
 mod run;
 mod set_up;
 mod timing;

@@ -3,6 +3,7 @@
 
 mod accesses;
 mod decoding;
+mod encoding;
 mod operands;
 mod targets;
 mod waits;

@@ -249,14 +249,15 @@ impl Assembler<'_> {
                 ));
             }
             (Patch::Distance(before), _) => (distance.wrapping_add(before), 8),
+            (Patch::Literal(size), true) if specifier.is_none() => (distance, size),
             (Patch::Integer(8), true) if contents != Contents::Code => {
                 relocations.push((address, value));
                 (0, 8)
             }
             (_, true) => {
-                return Err("an address is not known before loading; add `@rel32@lo` to it, or subtract a label".into());
+                return Err("an address is not known before loading; only `.quad` outside code can hold one".into());
             }
-            (Patch::Integer(size), false) => (value, size),
+            (Patch::Integer(size) | Patch::Literal(size), false) => (value, size),
             (Patch::Leb128 { signed }, false) => {
                 if !(if signed { -1 << 34..1 << 34 } else { 0..1 << 35 }).contains(&value) {
                     return Err(format!("{value} is too large for a number that is defined after its use"));

@@ -183,7 +183,7 @@ impl Assembler<'_> {
         if let Some(pending) = parsed.pending {
             let (offset, patch) = match pending.hole {
                 Hole::Branch => (start, Patch::Branch),
-                Hole::Literal(size) => (start + (parsed.instruction.size() - size) as u64, Patch::Integer(size)),
+                Hole::Literal(size) => (start + (parsed.instruction.size() - size) as u64, Patch::Literal(size)),
             };
             let (expression, span) = (pending.expression, pending.span);
             self.unit.fixups.push(Fixup { section, offset, patch, expression, line: line.clone(), span });

@@ -72,6 +72,8 @@ pub struct Symbol {
 pub enum Patch {
     /// So many bytes.
     Integer(usize),
+    /// So many bytes of an instruction, in which an address stands for its distance, as it does for LLVM.
+    Literal(usize),
     /// The words from the end of a branch.
     Branch,
     /// Eight bytes that give its distance from the place so many bytes before them.
