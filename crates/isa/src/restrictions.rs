@@ -193,7 +193,7 @@ impl Instruction {
         {
             if let Some((x, y)) = vgpr(self, role).zip(vgpr(y, role))
                 && x % banks == y % banks
-                && (x != y || self.family() != Family::Gfx1250)
+                && (x != y || self.generation() < Generation::Gfx12)
             {
                 let cause =
                     format!("the {which} sources, v{x} and v{y}, must differ modulo {banks}, to be in two banks");
