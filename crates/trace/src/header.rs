@@ -160,6 +160,15 @@ impl Header {
         self.generation() == Generation::Gfx12 && self.0.flag(Field::ExcludeBarrierWait)
     }
 
+    /// The bytes that AMD's decoder takes a block of a launch's LDS to have.
+    pub fn lds_block_bytes(&self) -> u32 {
+        match (self.generation(), self.version()) {
+            (Generation::Gfx9, 6) | (Generation::Gfx10, 1) => 1280,
+            (Generation::Mi400, _) => 1024,
+            _ => 512,
+        }
+    }
+
     /// Cycles that a double-precision instruction takes.
     pub fn dp_rate(&self) -> u32 {
         let exponent = self.0.get(Field::DpRate) & if self.generation() == Generation::Gfx10 { 15 } else { 7 };

@@ -13,7 +13,7 @@
 //! | [`modelled`] | the file beside a modelled trace | figures that no hardware reports |
 
 pub mod capture;
-mod cpu;
+pub mod cpu;
 mod error;
 pub mod export;
 mod header;

@@ -111,6 +111,7 @@ pub struct Capture {
     traces: Vec<TraceFile>,
     code: Code,
     description: Description,
+    files: Vec<PathBuf>,
     /// These hold an unpacked archive and unpacked traces until the capture is dropped.
     _unpacked: Option<TempDir>,
     _inflated: Vec<TempPath>,
@@ -180,7 +181,7 @@ impl Capture {
                 inflated_bytes += size;
             }
         }
-        Ok(Self { traces, code, description: manifests.description, _unpacked: unpacked, _inflated: inflated })
+        Ok(Self { traces, code, description: manifests.description, files, _unpacked: unpacked, _inflated: inflated })
     }
 
     /// The traces, by dispatch and then by shader engine. There is at least one.
@@ -198,10 +199,23 @@ impl Capture {
         &self.code
     }
 
+    /// Where each of its files is on disk, whatever its kind, until the capture is dropped.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// What `capture.json` says, if there is one.
     pub fn description(&self) -> &Description {
         &self.description
     }
+}
+
+/// The file that debug information names, if this machine has it and it could be a source.
+pub fn read_source(path: &Path) -> Option<Vec<u8>> {
+    const LARGEST: u64 = 16 << 20;
+    let found = path.metadata().ok()?;
+    // The files of /proc claim to be empty, and some never end.
+    (found.is_file() && (1..=LARGEST).contains(&found.len())).then(|| std::fs::read(path).ok())?
 }
 
 /// The files under `folder`, sorted. What cannot be read is passed over, as is the litter that macOS adds to archives.

@@ -1,7 +1,6 @@
 //! The listing of a dispatch: `code.json`, its CSV, and copies of the source files that it names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs;
 use std::io::Write;
 use std::path::Path;
 
@@ -11,13 +10,11 @@ use serde_json::Value;
 use super::ExportError;
 use super::json::{self, List, VERSION};
 use super::waits::Usage;
-use crate::capture::Code;
+use crate::capture::{Code, read_source};
 use crate::stats::{self, Row, Totals};
 use crate::wave::Pc;
 
-/// A larger file is no source, whatever the debug information says.
-const LARGEST_SOURCE: u64 = 16 << 20;
-/// Nor is one so deep, which would also be more nesting than readers of JSON take.
+/// A file so deep is no source, and it would also be more nesting than readers of JSON take.
 const DEEPEST_SOURCE: usize = 100;
 
 /// The numbered rows of a dispatch's listing.
@@ -85,14 +82,9 @@ impl Listing {
 fn copy_sources(folder: &Path, rows: &[&Row]) -> Result<(), ExportError> {
     let places = rows.iter().filter(|row| !row.is_heading).flat_map(|row| row.source.split(" -> "));
     let paths: BTreeSet<&Path> = places.filter_map(|place| Some(Path::new(place.rsplit_once(':')?.0))).collect();
-    let read = |path: &Path| {
-        let found = path.metadata().ok()?;
-        // The files of /proc claim to be empty, and some never end.
-        (found.is_file() && (1..=LARGEST_SOURCE).contains(&found.len())).then(|| fs::read(path).ok())?
-    };
     let mut tree = Value::Null;
     let sources = paths.into_iter().filter(|path| path.iter().count() <= DEEPEST_SOURCE);
-    for (number, (path, text)) in sources.filter_map(|path| Some((path, read(path)?))).enumerate() {
+    for (number, (path, text)) in sources.filter_map(|path| Some((path, read_source(path)?))).enumerate() {
         let name = format!("source_{number}_{}", path.file_name().unwrap_or_default().display());
         json::write_with(&folder.join(&name), |out| out.write_all(&text))?;
         let leaf = path

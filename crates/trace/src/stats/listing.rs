@@ -29,6 +29,11 @@ pub struct Row {
 
 /// Every function in which an instruction ran, whole, by code object and address.
 pub fn listing<'a>(code: &'a Code, totals: &'a BTreeMap<Pc, Totals>) -> impl Iterator<Item = Row> + 'a {
+    bare_listing(code, totals).map(|row| if row.is_heading { row } else { Row { source: code.source(row.pc), ..row } })
+}
+
+/// [`listing`] without the source lines of the instructions.
+pub fn bare_listing<'a>(code: &'a Code, totals: &'a BTreeMap<Pc, Totals>) -> impl Iterator<Item = Row> + 'a {
     let row = |pc, instruction: Result<Instruction, DecodeError>, totals| {
         let mut text = String::with_capacity(64);
         // Writing to a string cannot fail.
@@ -36,7 +41,7 @@ pub fn listing<'a>(code: &'a Code, totals: &'a BTreeMap<Pc, Totals>) -> impl Ite
             Ok(instruction) => write!(text, "{instruction}"),
             Err(error) => write!(text, "<{error}>"),
         };
-        Row { pc, is_heading: false, text, totals, source: code.source(pc) }
+        Row { pc, is_heading: false, text, totals, source: String::new() }
     };
     let mut ran = totals.iter().map(|(&pc, &totals)| (pc, totals)).peekable();
     let (mut listed, mut body) = (None, None::<Peekable<_>>);

@@ -6,7 +6,7 @@ mod tally;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-pub use listing::{Row, listing, write_csv};
+pub use listing::{Row, bare_listing, listing, write_csv};
 pub use tally::Tally;
 
 use crate::Cycle;

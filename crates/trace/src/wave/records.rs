@@ -102,6 +102,7 @@ pub struct Entry {
 
 impl Entry {
     /// When the wave could go on.
+    #[inline]
     pub fn end(&self) -> Cycle {
         self.time + self.duration
     }

@@ -261,11 +261,10 @@ impl Registers {
     fn dispatch(&self, header: &Header, token: &Token, queue: Queue) -> Dispatch {
         let [rsrc1, rsrc2, _] = self.resources;
         let counted_sgprs = ((rsrc1 >> 7 & 7) + 1) * 16;
-        let (vgpr_granule, sgprs, lds_granule) = match (header.generation(), header.version()) {
-            (Generation::Gfx9, 6) | (Generation::Gfx10, 1) => (8, counted_sgprs, 1280),
-            (Generation::Gfx9, _) => (8, counted_sgprs, 512),
-            (Generation::Mi400, _) => (16, 128, 1024),
-            _ => (8, 128, 512),
+        let (vgpr_granule, sgprs) = match (header.generation(), header.version()) {
+            (Generation::Gfx9, _) | (Generation::Gfx10, 1) => (8, counted_sgprs),
+            (Generation::Mi400, _) => (16, 128),
+            _ => (8, 128),
         };
         Dispatch {
             time: token.time,
@@ -277,7 +276,7 @@ impl Registers {
             vgprs: ((rsrc1 & 0x3f) + 1) * vgpr_granule,
             sgprs,
             user_sgprs: (rsrc2 >> 1 & 0x1f) as u16,
-            lds_bytes: (rsrc2 >> 15 & 0x1ff) * lds_granule,
+            lds_bytes: (rsrc2 >> 15 & 0x1ff) * header.lds_block_bytes(),
             // Bits 10, 11 and 14 have these meanings in the initiator, but AMD reads them from RSRC1 and tests for that.
             flags: (rsrc1 >> 10 & 3) | (rsrc1 >> 14 & 1) << 2 | (rsrc2 & 1) << 3,
         }
