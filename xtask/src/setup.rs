@@ -23,6 +23,8 @@ pub type Variables = Vec<(&'static str, OsString)>;
 pub const NEEDS: &[Need] = &[
     Need { word: "LLVM", meet: llvm },
     Need { word: "SDK", meet: hip_sdk },
+    Need { word: "Node", meet: node },
+    Need { word: "Chromium", meet: || debian(&[("chromium", "chromium")]) },
     Need { word: "traces", meet: crate::captures::traces },
     Need { word: "captures", meet: crate::captures::captures },
     Need { word: "AVX2", meet: || cpu_has(is_x86_feature_detected!("avx2")) },
@@ -42,8 +44,25 @@ const LLVM_PACKAGES: [(&str, &str); 4] = [
 ];
 
 fn llvm() -> Result<Variables> {
-    let is_missing = |(_, program): &(&str, &str)| Command::new(program).arg("--version").output().is_err();
-    let missing: Vec<&str> = LLVM_PACKAGES.into_iter().filter(is_missing).map(|(package, _)| package).collect();
+    debian(&LLVM_PACKAGES)
+}
+
+/// Node, and the packages that check and drive the report's page.
+fn node() -> Result<Variables> {
+    debian(&[("nodejs", "node"), ("npm", "npm")])?;
+    let page = process::root().join("crates/report/page");
+    if !Command::new("npm").arg("ls").current_dir(&page).output()?.status.success() {
+        process::run(
+            Command::new("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(page),
+        )?;
+    }
+    Ok(Vec::new())
+}
+
+/// Installs each package whose program is missing.
+fn debian(packages: &[(&str, &str)]) -> Result<Variables> {
+    let is_missing = |(_, program): &&(&str, &str)| Command::new(program).arg("--version").output().is_err();
+    let missing: Vec<&str> = packages.iter().filter(is_missing).map(|&(package, _)| package).collect();
     if !missing.is_empty() {
         eprintln!("installing {}", missing.join(", "));
         let install = || {
