@@ -1,10 +1,12 @@
 //! `wavetank trace`: the thread traces of real GPUs.
 
 mod cut;
+mod diff;
 mod export;
 mod library;
 mod predict;
 mod progress;
+mod report;
 mod scan;
 mod stats;
 mod tokens;
@@ -27,6 +29,8 @@ pub struct Args {
 }
 
 crate::commands! {
+    Report(report),
+    Diff(diff),
     Stats(stats),
     Export(export),
     Predict(predict),
@@ -64,6 +68,10 @@ fn report(checkup: &Checkup<'_>) -> ExitCode {
     for warning in &checkup.warnings {
         log::say(LogLevel::Warn, format_args!("warning: {warning}"));
     }
+    report_failures(checkup)
+}
+
+fn report_failures(checkup: &Checkup<'_>) -> ExitCode {
     for (file, error) in &checkup.failures {
         log::say(LogLevel::Error, format_args!("error: {}: {error}", file.name.display()));
     }

@@ -1,10 +1,12 @@
 //! `wavetank trace export`: a capture in another tool's format.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use wavetank_report::{Error, perfetto};
 use wavetank_trace::export::{self, Exported};
 
 use super::CaptureArgs;
@@ -18,7 +20,7 @@ pub struct Args {
     /// What to write
     #[arg(long)]
     format: Format,
-    /// The folder to write into. Files of the same names are replaced
+    /// The folder (rocprofv3) or file (perfetto) to write. Files of the same names are replaced
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The counters that the capture sampled, in order; a trace does not hold their names
@@ -30,18 +32,31 @@ pub struct Args {
 enum Format {
     /// For each dispatch, the ui_output_* folder that AMD's viewer opens, and stats_*.csv
     Rocprofv3,
+    /// One file of dispatches, waves, markers and counters, for ui.perfetto.dev
+    Perfetto,
 }
 
-pub fn run(Args { capture, format: Format::Rocprofv3, output, counters }: Args) -> Result<ExitCode> {
+pub fn run(Args { capture, format, output, counters }: Args) -> Result<ExitCode> {
     let capture = capture.open()?;
     let progress = Progress::new(&capture);
-    let Exported { folders, checkup } =
-        export::rocprofv3(&capture, &output, &counters, &|bytes| progress.advance(bytes))?;
+    let advance = |bytes| progress.advance(bytes);
+    let (paths, checkup) = match format {
+        Format::Rocprofv3 => {
+            let Exported { folders, checkup } = export::rocprofv3(&capture, &output, &counters, &advance)?;
+            (folders, checkup)
+        }
+        Format::Perfetto => {
+            let write = |file| perfetto::write(&capture, BufWriter::new(file), &counters, &advance);
+            let checkup = File::create(&output).map_err(Error::from).and_then(write);
+            let checkup = checkup.with_context(|| format!("cannot export to {}", output.display()))?;
+            (Vec::from_iter((checkup.failures.len() < capture.traces().len()).then_some(output)), checkup)
+        }
+    };
     drop(progress);
 
-    let written = folders.iter().try_for_each(|folder| writeln!(io::stdout(), "{}", folder.display()));
+    let written = paths.iter().try_for_each(|path| writeln!(io::stdout(), "{}", path.display()));
     let status = super::report(&checkup);
-    super::note_lower_bounds(&checkup, !folders.is_empty());
+    super::note_lower_bounds(&checkup, !paths.is_empty());
     written?;
     Ok(status)
 }

@@ -13,6 +13,7 @@ mod run;
 mod set_up;
 mod timing;
 mod trace;
+mod trace_report;
 mod trace_tools;
 
 use std::fs;

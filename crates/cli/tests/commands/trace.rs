@@ -16,16 +16,16 @@ use wavetank_trace::{Generation, Header};
 
 use crate::{BUNDLE, Expect, Folder};
 
-const TRACE: &str = "run/host/77_5_shader_engine_0_1.att";
-const CODE: &str = "run/host/77_gfx_code_object_id_3.out";
-const LOADED: LoadedObject = LoadedObject { id: 3, address: 0x7f12_0000_0000, size: 1 << 20 };
+pub const TRACE: &str = "run/host/77_5_shader_engine_0_1.att";
+pub const CODE: &str = "run/host/77_gfx_code_object_id_3.out";
+pub const LOADED: LoadedObject = LoadedObject { id: 3, address: 0x7f12_0000_0000, size: 1 << 20 };
 
 fn code(generation: Generation) -> CodeObject {
     wavetank_object::code_objects(BUNDLE, None).unwrap().into_iter().find(|object| generation.runs(object)).unwrap()
 }
 
 /// Two waves run through the first kernel and take no branch. Gives the trace so far, and the addresses that ran.
-fn record(header: Header, loaded: LoadedObject) -> (Recorder, Vec<u64>) {
+pub fn record(header: Header, loaded: LoadedObject) -> (Recorder, Vec<u64>) {
     let object = code(header.generation());
     let kernel = &object.kernels().unwrap()[0];
     let decoder = Decoder::new(object.target().processor, kernel.descriptor.wave_size());
@@ -49,13 +49,13 @@ fn record(header: Header, loaded: LoadedObject) -> (Recorder, Vec<u64>) {
     (recorder, ran)
 }
 
-fn finish(mut recorder: Recorder) -> Vec<u8> {
+pub fn finish(mut recorder: Recorder) -> Vec<u8> {
     recorder.time += 100;
     (0..2).for_each(|slot| recorder.end(slot));
     recorder.writer.finish()
 }
 
-fn capture(generation: Generation) -> Folder {
+pub fn capture(generation: Generation) -> Folder {
     let folder = Folder::new();
     folder.write(TRACE, finish(record(Header::new(generation), LOADED).0));
     folder.write(CODE, code(generation).bytes());
