@@ -272,10 +272,14 @@ impl Memory {
 
     /// Releases the allocation that starts at `address`.
     pub fn release(&self, address: u64) -> Result<Allocation, MemoryError> {
+        self.remove(address).map(|region| region.allocation)
+    }
+
+    fn remove(&self, address: u64) -> Result<Arc<Region>, MemoryError> {
         let mut ledger = self.ledger_mut();
         let region = ledger.retire(address).or_else(|| ledger.suspended.0.remove(&address));
         drop(ledger);
-        region.map(|region| region.allocation).ok_or(MemoryError::NotAnAllocation(address))
+        region.ok_or(MemoryError::NotAnAllocation(address))
     }
 
     /// Makes the allocation that starts at `address` count as released, but keeps its address for it.
@@ -292,8 +296,7 @@ impl Memory {
 
     /// As [`release`](Self::release), but no new allocation gets its addresses while the reservation lives.
     pub fn release_and_reserve(&self, address: u64) -> Result<Reservation, MemoryError> {
-        let region = self.region(address).ok_or(MemoryError::NotAnAllocation(address))?;
-        self.release(address)?;
+        let region = self.remove(address)?;
         if let Owner::Device { pages } = &region.owner {
             pages.discard();
         }

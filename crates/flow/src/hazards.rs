@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use wavetank_isa::hazard::{Filler, Hazard};
 
 use crate::Graph;
+use crate::graph::Node;
 use crate::solve::Pending;
 
 /// On some path, too few wait states lie between two instructions.
@@ -73,46 +74,47 @@ impl Graph {
     }
 
     fn find_hazards(&self, stalls: Option<&[u8]>) -> Vec<MissingWaitStates> {
-        let states = self.solve(|state, node| _ = self.pass_wait_states(state, node, stalls));
+        let states = self.solve(|state, node| _ = pass_wait_states(&self.nodes, state, node, stalls));
         let mut found = Vec::new();
         for (block, mut state) in self.blocks.iter().zip(states) {
-            found.extend(block.nodes.clone().filter_map(|node| self.pass_wait_states(&mut state, node, stalls)));
+            found
+                .extend(block.nodes.clone().filter_map(|node| pass_wait_states(&self.nodes, &mut state, node, stalls)));
         }
         found.sort_by_key(|missing| (missing.then, missing.first, Reverse(missing.lacking())));
         found.dedup_by_key(|missing| (missing.then, missing.first));
         found
     }
+}
 
-    /// Steps over a node, and gives its worst hazard. An effect is a kind of filler, and an age counts wait states.
-    fn pass_wait_states(
-        &self,
-        state: &mut Vec<Pending>,
-        index: usize,
-        stalls: Option<&[u8]>,
-    ) -> Option<MissingWaitStates> {
-        let node = &self.nodes[index];
-        let hazards = state.iter().flat_map(|pending| {
-            let (first, filler) = (&self.nodes[pending.node], Filler::ALL[pending.effect]);
-            let hazards = first.party.hazards(&node.party);
-            hazards.filter(move |hazard| hazard.rule.filler == filler && hazard.wait_states > pending.age).map(
-                |hazard| MissingWaitStates {
-                    first: first.address,
-                    then: node.address,
-                    hazard,
-                    found: pending.age,
-                    covered_by_stalls: false,
-                },
-            )
-        });
-        let worst = hazards.max_by_key(MissingWaitStates::lacking);
-        let mended = worst.map_or(0, |worst| worst.lacking());
-        state.retain_mut(|pending| {
-            let filler = Filler::ALL[pending.effect];
-            pending.age += mended.max(stalls.map_or(0, |stalls| stalls[index])) + node.party.gives(filler);
-            !node.opaque && pending.age < self.nodes[pending.node].party.reach(filler)
-        });
-        let effects = (0..Filler::ALL.len()).filter(|&effect| node.party.reach(Filler::ALL[effect]) > 0);
-        state.extend(effects.map(|effect| Pending { node: index, effect, age: 0 }));
-        worst
-    }
+/// Steps over a node, and gives its worst hazard. An effect is a kind of filler, and an age counts wait states.
+pub(crate) fn pass_wait_states(
+    nodes: &[Node],
+    state: &mut Vec<Pending>,
+    index: usize,
+    stalls: Option<&[u8]>,
+) -> Option<MissingWaitStates> {
+    let node = &nodes[index];
+    let hazards = state.iter().flat_map(|pending| {
+        let (first, filler) = (&nodes[pending.node], Filler::ALL[pending.effect]);
+        let hazards = first.party.hazards(&node.party);
+        hazards.filter(move |hazard| hazard.rule.filler == filler && hazard.wait_states > pending.age).map(|hazard| {
+            MissingWaitStates {
+                first: first.address,
+                then: node.address,
+                hazard,
+                found: pending.age,
+                covered_by_stalls: false,
+            }
+        })
+    });
+    let worst = hazards.max_by_key(MissingWaitStates::lacking);
+    let mended = worst.map_or(0, |worst| worst.lacking());
+    state.retain_mut(|pending| {
+        let filler = Filler::ALL[pending.effect];
+        pending.age += mended.max(stalls.map_or(0, |stalls| stalls[index])) + node.party.gives(filler);
+        !node.opaque && pending.age < nodes[pending.node].party.reach(filler)
+    });
+    let effects = (0..Filler::ALL.len()).filter(|&effect| node.party.reach(Filler::ALL[effect]) > 0);
+    state.extend(effects.map(|effect| Pending { node: index, effect, age: 0 }));
+    worst
 }

@@ -17,6 +17,7 @@
 //! as if it had been mended, so one missing wait is reported once, and the mends together leave nothing to report.
 
 mod explore;
+mod follow;
 mod gap;
 mod graph;
 mod hazards;
@@ -24,6 +25,7 @@ mod known;
 mod solve;
 mod waits;
 
+pub use follow::{Follower, Path};
 pub use gap::{Gap, GapKind};
 pub use graph::{Code, Graph};
 pub use hazards::MissingWaitStates;

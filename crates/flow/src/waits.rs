@@ -103,17 +103,44 @@ impl Operation {
     }
 }
 
-struct Analysis<'a> {
-    nodes: &'a [Node],
+/// What each of a list of nodes means to the counters.
+#[derive(Default)]
+pub(crate) struct Operations {
     operations: Vec<Operation>,
     /// The node that stands for each in a state. Inert operations that count alike share one, which keeps states small.
     stand_ins: Vec<usize>,
+    firsts: FxHashMap<Vec<Count>, usize>,
+}
+
+impl Operations {
+    pub fn push(&mut self, node: &Node) {
+        let (operation, index) = (Operation::new(node), self.operations.len());
+        let is_shared = operation.is_inert() && !operation.counts.is_empty();
+        self.stand_ins.push(if is_shared {
+            *self.firsts.entry(operation.counts.clone()).or_insert(index)
+        } else {
+            index
+        });
+        self.operations.push(operation);
+    }
+
+    pub fn analysis<'a>(&'a self, nodes: &'a [Node]) -> Analysis<'a> {
+        Analysis { nodes, operations: &self.operations, stand_ins: &self.stand_ins }
+    }
+}
+
+pub(crate) struct Analysis<'a> {
+    nodes: &'a [Node],
+    operations: &'a [Operation],
+    stand_ins: &'a [usize],
 }
 
 impl Graph {
     /// The waits that are missing, and those that are stronger than needed.
     pub fn waits(&self) -> Waits {
-        let analysis = Analysis::new(&self.nodes);
+        let mut operations = Operations::default();
+        self.nodes.iter().for_each(|node| operations.push(node));
+        let analysis = operations.analysis(&self.nodes);
         let states = self.solve(|state, node| analysis.step(state, node, &mut Vec::new()));
         let mut waits = Waits::default();
         for (block, mut state) in self.blocks.iter().zip(states.iter().cloned()) {
@@ -133,18 +160,9 @@ impl Graph {
     }
 }
 
-impl<'a> Analysis<'a> {
+impl Analysis<'_> {
     /// How many instructions ahead to look for the wait that makes an earlier one needless.
     const LOOK_AHEAD: usize = 256;
-
-    fn new(nodes: &'a [Node]) -> Self {
-        let operations: Vec<_> = nodes.iter().map(Operation::new).collect();
-        let mut firsts = FxHashMap::default();
-        let stand_ins = operations.iter().enumerate().map(|(node, operation)| {
-            if operation.is_inert() { *firsts.entry(&operation.counts).or_insert(node) } else { node }
-        });
-        Self { nodes, stand_ins: stand_ins.collect(), operations }
-    }
 
     fn count(&self, pending: &Pending) -> Count {
         self.operations[pending.node].counts[pending.effect]
@@ -154,7 +172,7 @@ impl<'a> Analysis<'a> {
         wait.threshold(self.count(pending).counter).is_some_and(|threshold| pending.age >= threshold)
     }
 
-    fn step(&self, state: &mut Vec<Pending>, node: usize, missing: &mut Vec<MissingWait>) {
+    pub fn step(&self, state: &mut Vec<Pending>, node: usize, missing: &mut Vec<MissingWait>) {
         if let Some(wait) = &self.operations[node].wait {
             state.retain(|pending| !self.proves(wait, pending));
         }

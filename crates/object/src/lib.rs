@@ -44,5 +44,5 @@ pub use kernel::Kernel;
 pub use load::{Referent, Relocation, RelocationKind, Segment};
 pub use metadata::{Argument, KernelKind, KernelMetadata, Metadata, PrintfFormat, ValueKind};
 pub use occupancy::{Limit, Occupancy};
-pub use source::{SourceFrame, demangle, demangle_without_parameters};
+pub use source::{HostLines, SourceFrame, demangle, demangle_without_parameters};
 pub use symbol::{Symbol, SymbolKind};

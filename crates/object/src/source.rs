@@ -67,6 +67,21 @@ impl DebugInfo {
     }
 }
 
+/// The source lines of a host program or library.
+pub struct HostLines(DebugInfo);
+
+impl HostLines {
+    /// Gives nothing if the file cannot be read.
+    pub fn read(path: &std::path::Path) -> Option<Self> {
+        DebugInfo::load(&Elf::parse(&crate::read_file(path).ok()?).ok()?).map(Self)
+    }
+
+    /// The line of the instruction at an ELF address, then the calls that it was inlined through.
+    pub fn stack(&self, address: u64) -> Vec<SourceFrame> {
+        self.0.stack(address, demangle_without_parameters)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -144,6 +144,10 @@ impl<'a> Worker<'a> {
                     (!self.batch.is_empty() || self.dispatch.unclaimed() > 0) && has_room(&pool[..resident]);
                 match observer.round_ends(can_admit) {
                     Verdict::Admit if can_admit => wanted = wanted.max(resident + 1),
+                    Verdict::Attend => {
+                        let waves = pool[..resident].iter_mut().flat_map(|group| &mut group.waves[..group.live]);
+                        waves.for_each(|(wave, _)| wave.watch.attention = Tags::ALL);
+                    }
                     Verdict::Stop => {
                         let waves = pool[..resident].iter().flat_map(Workgroup::places).collect();
                         return Err(Stop::Cancelled { waves });

@@ -45,6 +45,8 @@ pub enum Verdict {
     Go,
     /// It starts one more workgroup beside those that are resident, if there is room.
     Admit,
+    /// It makes every observed wave attend to [`Tags::ALL`].
+    Attend,
     /// It ends the dispatch as [cancelled](crate::Stop::Cancelled).
     Stop,
 }
