@@ -19,15 +19,25 @@ pub const EXIT_FINDINGS: u8 = 66;
 pub const EXIT_FAILURE: u8 = 125;
 
 /// A kind of mistake in a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
-    /// An access to global or scratch memory outside every allocation.
+    /// An access to global or scratch memory outside the allocation that it was meant for.
     OutOfBounds,
     /// An access to an allocation that was freed.
     UseAfterFree,
-    /// A launch that did not finish in time.
+    /// An access beyond the LDS that the launch asked for.
+    LdsOutOfBounds,
+    /// Two waves access the same LDS, one of them writes, and nothing orders them.
+    LdsRace,
+    /// The same in global memory, between waves, workgroups or streams.
+    GlobalRace,
+    /// A value that was never written is stored, used as an address, or branched on.
+    Uninitialized,
+    /// Some work-items of a workgroup do not reach a barrier that others do.
+    BarrierDivergence,
+    /// A launch that cannot finish, or did not in time.
     Hang,
     /// A register or LDS is used while a memory operation on it may be in flight.
     MissingWait,
@@ -37,6 +47,22 @@ pub enum Kind {
     StrongWait,
     /// Something could not be checked. Only in [`Report::notes`].
     Unchecked,
+}
+
+impl Kind {
+    /// The kinds that are mistakes.
+    pub(crate) const MISTAKES: [Self; 10] = [
+        Self::OutOfBounds,
+        Self::UseAfterFree,
+        Self::LdsOutOfBounds,
+        Self::LdsRace,
+        Self::GlobalRace,
+        Self::MissingWait,
+        Self::Uninitialized,
+        Self::BarrierDivergence,
+        Self::Hazard,
+        Self::Hang,
+    ];
 }
 
 impl fmt::Display for Kind {
@@ -86,6 +112,9 @@ pub struct Finding {
     /// What the code was built for, if it was checked without a run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// The registers and the LDS of the wave that met it first, as lines of text, if a dump was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dump: Vec<String>,
 }
 
 /// An instruction that takes part in a finding.
@@ -117,20 +146,25 @@ pub struct Frame {
 impl Finding {
     /// A mistake that was met once.
     pub fn new(kind: Kind, severity: Severity, kernel: String, message: String, sites: Vec<Site>) -> Self {
-        Self { kind, severity, kernel, message, count: 1, sites, fix: None, target: None }
+        Self { kind, severity, kernel, message, count: 1, sites, fix: None, target: None, dump: Vec::new() }
     }
 
     /// Whether both are the same mistake, although perhaps met by other work-items at other addresses.
-    fn repeats(&self, other: &Self) -> bool {
-        (self.kind, self.severity, &self.kernel, &self.sites)
-            == (other.kind, other.severity, &other.kernel, &other.sites)
+    pub fn repeats(&self, other: &Self) -> bool {
+        // A race is the same whichever side came first.
+        let is_in = |sites: &[Site], others: &[Site]| sites.iter().all(|site| others.contains(site));
+        (self.kind, self.severity, &self.kernel) == (other.kind, other.severity, &other.kernel)
+            && is_in(&self.sites, &other.sites)
+            && is_in(&other.sites, &self.sites)
+            && (!self.sites.is_empty() || self.message == other.message)
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in kernel {}: {}", self.kind, self.kernel, self.message)?;
-        self.sites.iter().try_for_each(|site| write!(f, "\n{site}"))
+        self.sites.iter().try_for_each(|site| write!(f, "\n{site}"))?;
+        self.dump.iter().try_for_each(|line| write!(f, "\n  {line}"))
     }
 }
 
@@ -168,12 +202,19 @@ impl Default for Report {
 }
 
 impl Report {
-    /// Adds a finding, or counts it if it repeats an earlier one.
+    /// Adds a finding or a note, or counts it if it repeats an earlier one.
     pub fn add(&mut self, finding: Finding) {
-        match self.findings.iter_mut().find(|earlier| earlier.repeats(&finding)) {
+        let is_note = matches!(finding.kind, Kind::StrongWait | Kind::Unchecked);
+        let list = if is_note { &mut self.notes } else { &mut self.findings };
+        match list.iter_mut().find(|earlier| earlier.repeats(&finding)) {
             Some(earlier) => earlier.count = earlier.count.saturating_add(finding.count),
-            None => self.findings.push(finding),
+            None => list.push(finding),
         }
+    }
+
+    /// Adds all of another report.
+    pub fn merge(&mut self, other: Self) {
+        other.findings.into_iter().chain(other.notes).for_each(|finding| self.add(finding));
     }
 
     /// Whether any finding has severity [`Severity::Error`].

@@ -1,4 +1,4 @@
-//! Findings about kernels: what they are, how they print, and those that can be had without running anything.
+//! Findings about kernels: what they are, how they print, and how they are found, with a run or without.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -14,9 +14,16 @@
 //! ```
 
 pub mod findings;
+mod kinds;
 mod render;
+mod run;
+mod sarif;
 mod subject;
+mod suppress;
 mod wording;
 
+pub use kinds::Kinds;
 pub use render::Renderer;
+pub use run::{Backlog, Checker, Moment, Options, Outcome, Watcher, describe_allocation};
 pub use subject::{Subject, site};
+pub use suppress::Suppressions;

@@ -30,12 +30,14 @@ impl Renderer {
             }
             lines.push(format!("{margin} | {} at {:#x}: {}", site.role, site.address, site.instruction));
             for Frame { function, file, line } in site.stack.iter().skip(1) {
-                lines.push(format!("{margin} | inlined into {function} at {file}:{line}"));
+                lines.push(format!("{margin} | from {function} at {file}:{line}"));
             }
         }
         let target = finding.target.as_ref().map(|target| format!(" for {target}")).unwrap_or_default();
-        lines.push(format!("{margin} = in {}{target}", finding.kernel));
+        let times = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
+        lines.extend((!finding.kernel.is_empty()).then(|| format!("{margin} = in {}{target}{times}", finding.kernel)));
         lines.extend(finding.fix.as_ref().map(|fix| format!("{margin} = help: {fix}")));
+        lines.extend(finding.dump.iter().map(|line| format!("{margin} | {line}")));
         // Names and source text are the user's, and must not drive the terminal.
         lines.iter().try_for_each(|line| writeln!(out, "{}", line.replace(char::is_control, " ")))?;
         writeln!(out)
