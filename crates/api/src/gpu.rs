@@ -13,7 +13,7 @@ use crate::memory::Allocator;
 use crate::output::Standard;
 use crate::profile::Profiler;
 use crate::services::Services;
-use crate::settings::{Settings, Simd};
+use crate::settings::{Dispatches, Settings, Simd};
 use crate::{Allocation, Buffer, Error, MemoryKind, Module, Output, Properties};
 
 const DEFAULT_TARGET: &str = "gfx942";
@@ -31,6 +31,7 @@ pub(crate) struct Shared {
     pub allocator: Arc<Allocator>,
     pub services: Services,
     pub profiler: Option<Profiler>,
+    pub checked_dispatches: Option<Dispatches>,
 }
 
 impl Gpu {
@@ -48,9 +49,20 @@ impl Gpu {
         let device = Device::new(config).map_err(|error| Error::Settings(error.to_string()))?;
         let properties = Properties::new(&config, settings.full_size);
         let capacity = properties.memory_size * settings.device_count();
-        let allocator = Arc::new(Allocator::new(Arc::clone(device.memory()), capacity));
+        let allocator = Arc::new(Allocator::new(
+            Arc::clone(device.memory()),
+            capacity,
+            crate::check::checker(settings, device.memory())?,
+        ));
         let services = Services::new(&config, Arc::clone(&allocator), Box::new(output));
-        Ok(Self(Arc::new(Shared { device, properties, allocator, services, profiler: Profiler::new(settings) })))
+        Ok(Self(Arc::new(Shared {
+            device,
+            properties,
+            allocator,
+            services,
+            profiler: Profiler::new(settings),
+            checked_dispatches: settings.check_dispatches.clone(),
+        })))
     }
 
     /// An emulated target that runs the code object or bundle `image`, if there is one.
@@ -75,7 +87,7 @@ impl Gpu {
 
     /// Allocates `size` zero bytes, aligned to a page. They cost nothing until they are touched.
     pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Buffer, Error> {
-        self.0.allocator.allocate(size, 1, kind)
+        self.0.allocator.allocate_for_program(size, kind)
     }
 
     /// Lets kernels use some of the caller's own memory, until the buffer is dropped.

@@ -64,6 +64,9 @@ impl Launch {
         if let Some(profiler) = &self.kernel.module().gpu.0.profiler {
             return profiler.run(self, control);
         }
+        if let Some(checker) = self.kernel.module().gpu.checker() {
+            return self.run_checked(checker, control);
+        }
         self.run_under(control, None)
     }
 

@@ -21,6 +21,8 @@
 //! # }
 //! ```
 
+pub mod check;
+mod dispatches;
 mod error;
 mod gpu;
 mod launch;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use wavetank_check::Checker;
 use wavetank_emu::Memory;
 
 use crate::{Error, MemoryKind};
@@ -29,15 +30,7 @@ impl Allocation {
 /// Such as "the 400-byte device allocation at 0x7f0000001000".
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match self.kind {
-            MemoryKind::Device => "device allocation",
-            MemoryKind::Host => "pinned host allocation",
-            MemoryKind::Managed => "managed allocation",
-            MemoryKind::Registered => "range of registered host memory",
-            MemoryKind::Code => "code object",
-            _ => "allocation of the runtime's",
-        };
-        write!(f, "the {}-byte {what} at {:#x}", self.size, self.address)
+        f.write_str(&wavetank_check::describe_allocation(self.address as u64, self.size as u64, self.kind))
     }
 }
 
@@ -46,11 +39,12 @@ impl fmt::Display for Allocation {
 pub(crate) struct Allocator {
     memory: Arc<Memory>,
     free: AtomicUsize,
+    pub checker: Option<Arc<Checker>>,
 }
 
 impl Allocator {
-    pub fn new(memory: Arc<Memory>, size: usize) -> Self {
-        Self { memory, free: AtomicUsize::new(size) }
+    pub fn new(memory: Arc<Memory>, size: usize, checker: Option<Arc<Checker>>) -> Self {
+        Self { memory, free: AtomicUsize::new(size), checker }
     }
 
     pub fn free(&self) -> usize {
@@ -58,15 +52,25 @@ impl Allocator {
     }
 
     pub fn allocate(self: &Arc<Self>, size: usize, align: u64, kind: MemoryKind) -> Result<Buffer, Error> {
+        self.allocate_apart(size, align, 0, kind)
+    }
+
+    /// Unlike the runtime's own memory, this is made known to the checker.
+    pub fn allocate_for_program(self: &Arc<Self>, size: usize, kind: MemoryKind) -> Result<Buffer, Error> {
+        let gap = self.checker.as_ref().map_or(0, |_| Checker::gap_after(size as u64));
+        self.allocate_apart(size, 1, gap, kind).map(Buffer::announce)
+    }
+
+    fn allocate_apart(self: &Arc<Self>, size: usize, align: u64, gap: u64, kind: MemoryKind) -> Result<Buffer, Error> {
         let charge = if matches!(kind, MemoryKind::Runtime | MemoryKind::Host) { 0 } else { size };
         self.free
             .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(charge))
             .map_err(|free| Error::OutOfMemory { size, cause: format!("the GPU has {free} free") })?;
-        let allocation = self.memory.allocate(size as u64, align, kind).map_err(|error| {
+        let allocation = self.memory.allocate_apart(size as u64, align, gap, kind).map_err(|error| {
             self.free.fetch_add(charge, Relaxed);
             Error::of_memory(error)
         })?;
-        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge })
+        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge, checker: None })
     }
 
     /// # Safety
@@ -81,7 +85,8 @@ impl Allocator {
         // SAFETY: the caller makes the same promise.
         let allocation = unsafe { self.memory.register_as(kind, address as u64, size as u64, writable) }
             .map_err(Error::of_memory)?;
-        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge: 0 })
+        Ok(Buffer { allocator: Arc::clone(self), allocation: Allocation::of(allocation), charge: 0, checker: None }
+            .announce())
     }
 }
 
@@ -92,9 +97,28 @@ pub struct Buffer {
     allocation: Allocation,
     /// What it takes of the GPU's memory.
     charge: usize,
+    /// The checker that knows of it.
+    checker: Option<Arc<Checker>>,
 }
 
 impl Buffer {
+    fn announce(mut self) -> Self {
+        self.checker.clone_from(&self.allocator.checker);
+        self.tell(Checker::allocated);
+        self
+    }
+
+    fn tell(&self, event: fn(&Checker, u64)) {
+        self.checker.iter().for_each(|checker| event(checker, self.address() as u64));
+    }
+
+    /// Makes the checker report kernels that rely on bytes which nothing writes from now on.
+    ///
+    /// It sees [`write`](Self::write) and kernels, but not what the host does through the buffer's address.
+    pub fn leave_uninitialized(&self) {
+        self.tell(Checker::leave_uninitialized);
+    }
+
     /// The address of its first byte, to pass to a kernel.
     pub fn address(&self) -> usize {
         self.allocation.address
@@ -112,22 +136,31 @@ impl Buffer {
 
     /// Fills `bytes` from `offset` on.
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        self.allocator.memory.read(self.at(offset)?, bytes).map_err(Error::of_memory)
+        let from = self.at(offset)?;
+        self.allocator.memory.read(from, bytes).map_err(Error::of_memory)?;
+        self.checker.iter().for_each(|checker| checker.transfer(bytes.as_ptr() as u64, Some(from), bytes.len() as u64));
+        Ok(())
     }
 
     /// Stores `bytes` from `offset` on.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        self.allocator.memory.write(self.at(offset)?, bytes).map_err(Error::of_memory)
+        let to = self.at(offset)?;
+        self.allocator.memory.write(to, bytes).map_err(Error::of_memory)?;
+        self.checker.iter().for_each(|checker| checker.transfer(to, None, bytes.len() as u64));
+        Ok(())
     }
 
     /// Makes kernels find it freed, until it is [resumed](Self::resume) at the same address.
     pub fn suspend(&self) {
+        self.tell(Checker::suspend);
         self.allocator.memory.suspend(self.address() as u64);
     }
 
-    /// Undoes [`suspend`](Self::suspend).
+    /// Undoes [`suspend`](Self::suspend), and [leaves it uninitialised](Self::leave_uninitialized).
     pub fn resume(&self) {
         self.allocator.memory.resume(self.address() as u64);
+        self.tell(Checker::allocated);
+        self.leave_uninitialized();
     }
 
     fn at(&self, offset: usize) -> Result<u64, Error> {
@@ -138,8 +171,11 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // Nothing else releases it, so this cannot fail.
-        let _ = self.allocator.memory.release(self.address() as u64);
+        match &self.checker {
+            Some(checker) => checker.release(self.address() as u64),
+            // Nothing else releases it, so this cannot fail.
+            None => _ = self.allocator.memory.release(self.address() as u64),
+        }
         self.allocator.free.fetch_add(self.charge, Relaxed);
     }
 }

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-pub use crate::profile::Dispatches;
+use crate::check::Kinds;
+pub use crate::dispatches::Dispatches;
 
 const GPU: &str = "WAVETANK_GPU";
 const THREADS: &str = "WAVETANK_THREADS";
@@ -22,6 +23,12 @@ const PROFILE: &str = "WAVETANK_PROFILE";
 const PROFILE_KERNEL: &str = "WAVETANK_PROFILE_KERNEL";
 const PROFILE_DISPATCHES: &str = "WAVETANK_PROFILE_DISPATCHES";
 const SIMD: &str = "WAVETANK_SIMD";
+const CHECK: &str = "WAVETANK_CHECK";
+const CHECK_KERNEL: &str = "WAVETANK_CHECK_KERNEL";
+const CHECK_DISPATCHES: &str = "WAVETANK_CHECK_DISPATCHES";
+const SUPPRESSIONS: &str = "WAVETANK_SUPPRESSIONS";
+const SEED: &str = "WAVETANK_SEED";
+const DUMP: &str = "WAVETANK_DUMP";
 
 /// The most devices that a program can be shown.
 pub const MAX_DEVICES: usize = 16;
@@ -54,6 +61,18 @@ pub struct Settings {
     pub profile_dispatches: Option<Dispatches>,
     /// `WAVETANK_SIMD`: the host's vector instructions to use.
     pub simd: Option<Simd>,
+    /// `WAVETANK_CHECK`: the kinds of mistake to [look for](crate::check).
+    pub check: Option<Kinds>,
+    /// `WAVETANK_CHECK_KERNEL`: the name of the kernels to check, in which `*` stands for anything.
+    pub check_kernel: Option<String>,
+    /// `WAVETANK_CHECK_DISPATCHES`: the dispatches to check.
+    pub check_dispatches: Option<Dispatches>,
+    /// `WAVETANK_SUPPRESSIONS`: the file that names findings to leave out.
+    pub suppressions: Option<PathBuf>,
+    /// `WAVETANK_SEED`: shuffles the waves and delays their loads, in the same way for the same number.
+    pub seed: Option<u64>,
+    /// `WAVETANK_DUMP`: whether faults and findings get their wave's registers and LDS.
+    pub dump: bool,
     /// `WAVETANK_APPROXIMATE`: whether [`Output::approximated`](crate::Output::approximated) is called.
     pub approximate: bool,
 }
@@ -97,6 +116,12 @@ impl Settings {
             profile_kernel: parse(get(PROFILE_KERNEL), |text| Ok(text.to_owned()))?,
             profile_dispatches: parse(get(PROFILE_DISPATCHES), str::parse)?,
             simd: parse(get(SIMD), str::parse)?,
+            check: parse(get(CHECK), str::parse)?,
+            check_kernel: parse(get(CHECK_KERNEL), |text| Ok(text.to_owned()))?,
+            check_dispatches: parse(get(CHECK_DISPATCHES), str::parse)?,
+            suppressions: get(SUPPRESSIONS).1.map(PathBuf::from),
+            seed: parse(get(SEED), |text| text.parse().map_err(|_| "expected a whole number".to_owned()))?,
+            dump: parse(get(DUMP), parse_switch)?.unwrap_or(false),
             approximate: parse(get(APPROXIMATE), parse_switch)?.unwrap_or(false),
         })
     }
@@ -119,6 +144,12 @@ impl Settings {
             (PROFILE_KERNEL, text(self.profile_kernel.as_ref())),
             (PROFILE_DISPATCHES, text(self.profile_dispatches.as_ref())),
             (SIMD, text(self.simd)),
+            (CHECK, text(self.check)),
+            (CHECK_KERNEL, text(self.check_kernel.as_ref())),
+            (CHECK_DISPATCHES, text(self.check_dispatches.as_ref())),
+            (SUPPRESSIONS, self.suppressions.clone().map(OsString::from)),
+            (SEED, text(self.seed)),
+            (DUMP, text(self.dump.then_some(1))),
             (APPROXIMATE, text(self.approximate.then_some(1))),
         ]
         .into_iter()
@@ -236,6 +267,12 @@ mod tests {
             profile_kernel: Some("gemm".into()),
             profile_dispatches: "2,5-7".parse().ok(),
             simd: Some(Simd::Avx2),
+            check: "hang, lds-race".parse().ok(),
+            check_kernel: Some("scan<*>".into()),
+            check_dispatches: "2,5-7".parse().ok(),
+            suppressions: Some("known.json".into()),
+            seed: Some(0),
+            dump: true,
             approximate: true,
         };
         assert_eq!(read(&settings.to_env()).unwrap(), settings);

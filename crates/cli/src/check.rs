@@ -1,16 +1,16 @@
 //! `wavetank check`: missing waits and hazards on all paths, without running anything.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use wavetank_api::settings::LogLevel;
-use wavetank_check::findings::{EXIT_FINDINGS, Finding, Kind, Report, Severity};
-use wavetank_check::{Renderer, Subject};
+use wavetank_check::findings::{EXIT_FINDINGS, Report, Severity};
+use wavetank_check::{Renderer, Subject, Suppressions};
 use wavetank_isa::Target;
 
+use crate::findings::{self, counted};
 use crate::{input, log};
 
 /// Find missing waits and hazards in machine code, without running it
@@ -25,38 +25,23 @@ pub struct Args {
     /// Only this kernel or device function, by its mangled or its source name
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Write the findings to this file, as JSON
+    /// Leave out the findings that this file names
     #[arg(long, value_name = "FILE")]
-    findings: Option<PathBuf>,
+    suppressions: Option<PathBuf>,
+    #[command(flatten)]
+    files: findings::Files,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut report = Report::default();
-    let checked = check(&args, &mut report);
-    if let Some(path) = &args.findings {
-        let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
-            report.write_json(&mut file)?;
-            file.flush()
-        });
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    let [functions, kernels] = checked?;
+    let ([functions, kernels], report) = args.files.record(|report| Ok((check(&args, report)?, report.clone())))?;
     // With standard error gone there is no one left to tell, but the status still counts.
     let _ = print(&report);
 
-    let count = |is: fn(&Finding) -> bool| report.findings.iter().chain(&report.notes).filter(|one| is(one)).count();
     let mut subjects = counted(kernels, "kernel");
     if functions > 0 {
         subjects += &format!(" and {}", counted(functions, "function"));
     }
-    let mut results = vec![
-        counted(count(|finding| finding.severity == Severity::Error), "error"),
-        counted(count(|finding| finding.severity == Severity::Warning && finding.kind != Kind::Unchecked), "warning"),
-        counted(count(|finding| finding.severity == Severity::Note), "note"),
-    ];
-    let gaps = count(|finding| finding.kind == Kind::Unchecked);
-    results.extend((gaps > 0).then(|| format!("{} not fully checked", counted(gaps, "place"))));
-    let summary = writeln!(io::stdout(), "{subjects}: {}", results.join(", "));
+    let summary = writeln!(io::stdout(), "{subjects}: {}", findings::summary(&report, true));
     if report.has_errors() {
         return Ok(ExitCode::from(EXIT_FINDINGS));
     }
@@ -67,6 +52,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// Gives the numbers of device functions and of kernels that it checked.
 fn check(args: &Args, report: &mut Report) -> Result<[usize; 2]> {
     let path = args.object.display();
+    let suppressions =
+        args.suppressions.as_deref().map(Suppressions::read).transpose().map_err(|cause| anyhow!(cause))?;
     let mut checked = [0; 2];
     for object in input::code_objects(&args.object, args.gpu)? {
         for subject in Subject::all(&object).with_context(|| path.to_string())? {
@@ -75,6 +62,9 @@ fn check(args: &Args, report: &mut Report) -> Result<[usize; 2]> {
                 checked[usize::from(subject.is_kernel())] += 1;
             }
         }
+    }
+    for list in [&mut report.findings, &mut report.notes] {
+        list.retain(|finding| !suppressions.as_ref().is_some_and(|suppressions| suppressions.covers(finding)));
     }
     match (checked, &args.kernel) {
         ([0, 0], Some(name)) => bail!("{path} has no kernel `{name}`; `wavetank info` lists its kernels"),
@@ -100,8 +90,4 @@ fn print(report: &Report) -> io::Result<()> {
         log::say(LogLevel::Warn, "compile with -g to see source lines");
     }
     Ok(())
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

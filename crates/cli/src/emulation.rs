@@ -28,6 +28,8 @@ pub struct Flags {
     /// End a launch that takes longer than this, and say where its waves were
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
+    #[command(flatten)]
+    check: crate::findings::Flags,
     /// Name each instruction that is executed and whose result may differ from a card's in the last places
     #[arg(long)]
     approximate: bool,
@@ -44,6 +46,7 @@ impl Flags {
         settings.full_size |= self.full_size;
         settings.approximate |= self.approximate;
         settings.timeout = self.timeout.or(settings.timeout);
+        self.check.apply(&mut settings)?;
         self.profile.apply(&mut settings)?;
         settings.log = log::level();
         Ok(settings)
@@ -71,6 +74,7 @@ pub fn variables(settings: &Settings, gpu: Option<Target>) -> Result<Vec<(&'stat
     let runtime = HipRuntime::unpack()?;
     let root = OsString::from(rocm::folder(&runtime)?);
     // CuPy takes only headers from `ROCM_HOME`. `HIP_PATH` stays as it is, since clang would link with what it names.
-    let roots = vec![("ROCM_HOME", crate::toolchain::variable("ROCM_HOME").unwrap_or(root.clone())), ("ROCM_PATH", root)];
+    let roots =
+        vec![("ROCM_HOME", crate::toolchain::variable("ROCM_HOME").unwrap_or(root.clone())), ("ROCM_PATH", root)];
     Ok([runtime.variables(), roots, program, settings.to_env()].concat())
 }

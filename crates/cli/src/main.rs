@@ -8,6 +8,7 @@ mod disasm;
 mod doctor;
 mod emulation;
 mod env;
+mod findings;
 mod info;
 mod input;
 mod launch;

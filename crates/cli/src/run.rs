@@ -4,18 +4,16 @@ mod child;
 mod source;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
-use wavetank_api::findings::{EXIT_FAILURE, EXIT_FINDINGS, Journal, Report};
+use wavetank_api::findings::{EXIT_FAILURE, EXIT_FINDINGS, Finding, Journal, Report};
 use wavetank_api::settings::{LogLevel, Settings};
 use wavetank_isa::Target;
 
-use crate::{emulation, log, profile, status, toolchain};
+use crate::{emulation, findings, log, profile, status, toolchain};
 
 /// Run a HIP program, or compile and run a HIP source file, on an emulated GPU
 #[derive(clap::Args)]
@@ -27,11 +25,10 @@ pub struct Args {
     gpu: Vec<Target>,
     #[command(flatten)]
     flags: emulation::Flags,
-    /// Write the findings to this file, as JSON
-    #[arg(long, value_name = "FILE")]
-    findings: Option<PathBuf>,
+    #[command(flatten)]
+    files: findings::Files,
     /// A program or a .hip file, and then its arguments
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, help_heading = "Arguments")]
     command: Vec<OsString>,
 }
 
@@ -43,25 +40,12 @@ struct Outcome {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    Ok(match run_and_record(&args) {
+    Ok(match args.files.record(|report| run_on_each(&args, report)) {
         // A shell ends its script only if the command dies of the signal.
         Ok(Outcome { status, interrupted: true }) if i32::from(status) == 128 + libc::SIGINT => child::die_of_sigint(),
         Ok(outcome) => outcome.status.into(),
         Err(error) => status::report(&error, EXIT_FAILURE),
     })
-}
-
-fn run_and_record(args: &Args) -> Result<Outcome> {
-    let mut report = Report::default();
-    let Some(path) = &args.findings else { return run_on_each(args, &mut report) };
-    let cannot_write = || format!("cannot write {}", path.display());
-    // A bad path must not be found out after a long run. But if we are killed, no file is better than an empty one.
-    let file = File::create(path).with_context(cannot_write)?;
-    let is_removed = path.symlink_metadata().is_ok_and(|file| file.is_file()) && fs::remove_file(path).is_ok();
-    let outcome = run_on_each(args, &mut report);
-    let mut file = BufWriter::new(if is_removed { File::create(path).with_context(cannot_write)? } else { file });
-    report.write_json(&mut file).and_then(|()| file.flush()).with_context(cannot_write)?;
-    outcome
 }
 
 fn run_on_each(args: &Args, report: &mut Report) -> Result<Outcome> {
@@ -124,7 +108,13 @@ fn run_on(mut gpu: Option<Target>, args: &Args, settings: &Settings, report: &mu
         }
         None => ended.status.code().unwrap_or_default() as u8,
     });
-    journal.report.findings.into_iter().for_each(|finding| report.add(finding));
+    if settings.check.is_some() {
+        let lacks_lines = |finding: &Finding| finding.sites.first().is_some_and(|site| site.stack.is_empty());
+        let hint =
+            if journal.report.findings.iter().any(lacks_lines) { "; compile with -g to see source lines" } else { "" };
+        log::say(LogLevel::Warn, format_args!("{}{hint}", findings::summary(&journal.report, false)));
+    }
+    report.merge(journal.report);
     Ok(Outcome { status, interrupted: ended.interrupted })
 }
 

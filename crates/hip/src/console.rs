@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::io::Write;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
-use wavetank_api::findings::{EXIT_FAILURE, Entry, Finding, Journal};
+use wavetank_api::check::Renderer;
+use wavetank_api::findings::{EXIT_FAILURE, Entry, Finding, Journal, Report, Severity};
 use wavetank_api::settings::{LogLevel, Settings};
 use wavetank_api::{Channel, Output};
 
@@ -71,8 +72,28 @@ pub fn show_progress(line: Option<&str>) {
 
 /// Prints a finding and records it for `wavetank run`.
 pub fn report(finding: Finding) {
-    log(LogLevel::Error, format_args!("{}: {finding}", finding.severity));
+    match settings().check {
+        Some(_) => show_once(&finding),
+        None => log(LogLevel::Error, format_args!("{}: {finding}", finding.severity)),
+    }
     record(Entry::Finding(finding));
+}
+
+pub fn report_all(found: Report) {
+    found.notes.into_iter().chain(found.findings).for_each(report);
+}
+
+/// Prints a finding with its source lines, unless an earlier launch had the same.
+fn show_once(finding: &Finding) {
+    static SHOWN: LazyLock<Mutex<(Vec<Finding>, Renderer)>> = LazyLock::new(Mutex::default);
+    let (shown, renderer) = &mut *lock(&SHOWN);
+    let level = if finding.severity == Severity::Error { LogLevel::Error } else { LogLevel::Warn };
+    let mut text = Vec::new();
+    if shows(level) && !shown.iter().any(|old| old.repeats(finding)) && renderer.write(&mut text, finding).is_ok() {
+        show_progress(None);
+        write(&String::from_utf8_lossy(&text));
+        shown.push(finding.clone());
+    }
 }
 
 fn record(entry: Entry) {

@@ -1,20 +1,18 @@
 //! Attaches the timing model to launches.
 
 mod capture;
-mod dispatches;
 mod observer;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use capture::Capture;
-pub use dispatches::Dispatches;
 use observer::Watcher;
 use wavetank_emu::observe::Choice;
 use wavetank_timing::machine::Machine;
 use wavetank_timing::profile::{Dispatch, Recorder};
 
-use crate::settings::Settings;
+use crate::settings::{Dispatches, Settings};
 use crate::{Control, Launch, Stop};
 
 /// The untimed workgroups that a profile watches too.

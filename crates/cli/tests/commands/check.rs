@@ -43,8 +43,8 @@ fn bad_input_fails_and_still_writes_the_findings() {
 fn bugs_are_named_by_kind_and_line_and_their_twins_are_clean() {
     let folder = Folder::new();
     for (kind, source, gpus) in [
-        ("missing-wait", include_str!("bugs/missing-wait.hip"), &["gfx942", "gfx1100", "gfx1201"][..]),
-        ("hazard", include_str!("bugs/hazard.hip"), &["gfx942"]),
+        ("missing-wait", include_str!("../checker/bugs/missing-wait.hip"), &["gfx942", "gfx1100", "gfx1201"][..]),
+        ("hazard", include_str!("../checker/bugs/hazard.hip"), &["gfx942"]),
     ] {
         folder.write("bug.hip", source);
         let targets: String = gpus.iter().map(|gpu| format!(" --offload-arch={gpu}")).collect();

@@ -43,7 +43,10 @@ impl Command {
             Self::Kernel(call) => unless_broken(move || call.run()),
             Self::Copy(transfer) => unless_broken(move || transfer.run()),
             Self::Fill(fill) => unless_broken(move || fill.run()),
-            Self::WaitValue(wait) => unless_broken(move || wait.run()),
+            Self::WaitValue(wait) => {
+                super::checking::lose_order();
+                unless_broken(move || wait.run())
+            }
             Self::Host(function, data) => Job::callback(move || {
                 if device::check_health().is_ok() {
                     function(data);

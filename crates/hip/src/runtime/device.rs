@@ -165,6 +165,7 @@ pub fn gpu() -> &'static Gpu {
         let properties = gpu.properties();
         let (target, units) = (&properties.target, properties.compute_units);
         console::log(LogLevel::Info, format_args!("emulating {target} with {units} compute units"));
+        gpu.checker().inspect(|checker| checker.set_backlog(scheduler::backlog));
         OWNER.store(std::process::id(), Ordering::Relaxed);
         // SAFETY: the handler is a function of this library, and the C library runs it before unloading that.
         unsafe { libc::atexit(finish_at_exit) };

@@ -60,7 +60,12 @@ impl Block {
         device::check_health()?;
         let charge = (kind != MemoryKind::Host).then(|| device.charge(size)).transpose()?;
         require!(charge.is_some() || size <= host_memory(), OutOfMemory, "the host cannot pin {size} bytes");
-        Ok(Self { buffer: gpu().allocate(size, kind)?, _charge: charge })
+        let buffer = gpu().allocate(size, kind)?;
+        // The host writes the other kinds unseen.
+        if kind == MemoryKind::Device {
+            buffer.leave_uninitialized();
+        }
+        Ok(Self { buffer, _charge: charge })
     }
 }
 

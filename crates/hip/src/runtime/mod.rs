@@ -1,6 +1,7 @@
 //! The state behind the calls: the devices, and what programs have made on them.
 
 pub mod capture;
+pub mod checking;
 pub mod command;
 pub mod device;
 pub mod event;

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use wavetank_api::findings::{EXIT_FINDINGS, Finding};
+use wavetank_api::findings::{EXIT_FINDINGS, Finding, Kind};
 use wavetank_api::settings::LogLevel;
 use wavetank_api::{Control, Output, Stop};
 
 use super::launch::KernelCall;
-use super::{device, scheduler};
+use super::{checking, device, scheduler};
 use crate::abi::Status;
 use crate::console::{self, Stdio};
 use crate::error::{Error, Result};
@@ -75,6 +75,7 @@ pub fn run(call: Arc<KernelCall>) -> Result {
     drop(state);
 
     let outcome = watched.call.launch.run(&watched.control);
+    checking::pass_on_findings();
     let result = outcome.map_err(|stop| explain(stop, watched.reason.get()));
 
     let mut state = lock(&STATE);
@@ -96,6 +97,11 @@ pub fn report(stop: Stop) -> Error {
 
 fn explain(stop: Stop, reason: Option<&Reason>) -> Error {
     let status = match (stop, reason) {
+        (Stop::Fault(finding), _) if finding.kind == Kind::Hang => {
+            // As at a timeout: the program would only go on to wait for the device, or to print wrong results.
+            console::report(*finding);
+            console::exit(EXIT_FINDINGS)
+        }
         (Stop::Fault(finding), _) => {
             console::report(*finding);
             Status::IllegalAddress

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::checking;
 use super::stream::Stream;
 use crate::handle::{Handle, lock};
 use crate::{console, entry};
@@ -26,6 +27,13 @@ const MAX_QUEUED: usize = 16384;
 pub struct Point {
     stream: Handle,
     ticket: u64,
+}
+
+impl Point {
+    /// Lets the checker take all later work for ordered after it.
+    pub fn count_as_seen(self) {
+        checking::has_seen(self.stream, self.ticket);
+    }
 }
 
 /// How a stream is ordered against its device's null stream.
@@ -87,10 +95,20 @@ struct State {
     calls: usize,
     /// Threads that wait for `FINISHED`.
     waiting: usize,
+    /// Threads in [`wait`], whether they sleep or run jobs meanwhile.
+    blocked: usize,
 }
 
-static STATE: Mutex<State> =
-    Mutex::new(State { queues: Vec::new(), tickets: 0, workers: 0, watching: 0, sleeping: 0, calls: 0, waiting: 0 });
+static STATE: Mutex<State> = Mutex::new(State {
+    queues: Vec::new(),
+    tickets: 0,
+    workers: 0,
+    watching: 0,
+    sleeping: 0,
+    calls: 0,
+    waiting: 0,
+    blocked: 0,
+});
 static FINISHED: Condvar = Condvar::new();
 static LOOK_NOW: Condvar = Condvar::new();
 static CALLED: Condvar = Condvar::new();
@@ -208,6 +226,9 @@ pub fn submit(stream: Stream, mut job: Job) -> Point {
     let mut state = lock(&STATE);
     state.tickets += 1;
     let end = Point { stream: stream.id, ticket: state.tickets };
+    let after = job.after.iter().map(|point| (point.stream, point.ticket));
+    job.work =
+        checking::place((stream, end.ticket), |other| waits_for(stream, other), after, job.is_callback, job.work);
     job.after.extend(state.queues.iter().filter(|queue| waits_for(stream, queue.stream)).map(|queue| queue.end));
     let index = state.position(stream.id).unwrap_or_else(|| {
         state.queues.push(Queue { stream, end, running: None, jobs: VecDeque::new() });
@@ -228,16 +249,29 @@ pub fn submit(stream: Stream, mut job: Job) -> Point {
 /// The ends of the streams that are busy and that `select` picks.
 pub fn ends(select: impl Fn(Stream) -> bool) -> Vec<Point> {
     let state = lock(&STATE);
+    checking::has_seen_idle(|stream| select(stream) && state.position(stream.id).is_none());
     state.queues.iter().filter(|queue| select(queue.stream)).map(|queue| queue.end).collect()
 }
 
 pub fn has_reached(point: Point) -> bool {
-    lock(&STATE).has_reached(point)
+    let has_reached = lock(&STATE).has_reached(point);
+    if has_reached {
+        point.count_as_seen();
+    }
+    has_reached
+}
+
+/// How many jobs are running or could, if some thread of the program waits for one.
+pub fn backlog() -> Option<usize> {
+    let state = lock(&STATE);
+    let is_busy = |&index: &usize| state.queues[index].running.is_some() || state.ready(index).is_some();
+    (state.blocked > 0).then(|| (0..state.queues.len()).filter(is_busy).count())
 }
 
 /// Returns once `point` is reached.
 pub fn wait(point: Point) {
     let mut state = lock(&STATE);
+    state.blocked += 1;
     while !state.has_reached(point) {
         match state.position(point.stream).filter(|&index| state.ready(index).is_some_and(|job| !job.is_callback)) {
             Some(index) => state = run_next(state, index),
@@ -252,7 +286,9 @@ pub fn wait(point: Point) {
             }
         }
     }
+    state.blocked -= 1;
     state.keep_watch();
+    point.count_as_seen();
 }
 
 #[cfg(test)]

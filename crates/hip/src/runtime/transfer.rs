@@ -6,8 +6,9 @@ use wavetank_api::MemoryKind;
 
 use super::command::Command;
 use super::device::gpu;
+use super::scheduler::Point;
 use super::stream::{self, Stream};
-use super::{capture, memory, virtual_memory};
+use super::{capture, checking, memory, virtual_memory};
 use crate::abi::*;
 use crate::error::Result;
 use crate::pointer;
@@ -174,6 +175,7 @@ impl Transfer {
         for (to, from) in self.to.rows.starts(extent).zip(Rows { start, ..self.from.rows }.starts(extent)) {
             // SAFETY: each row is in a live allocation, or in host memory that the program lent for this copy.
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, extent.width) };
+            checking::transfer(to, Some(from), extent.width);
         }
         Ok(())
     }
@@ -232,6 +234,7 @@ impl Fill {
         for start in self.rows.starts(self.extent) {
             // SAFETY: the row is in a live allocation, which the program has set aside for this fill.
             let row = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, width) };
+            checking::transfer(start, None, width);
             match *pattern {
                 _ if self.value == 0 && width >= MIN_DISCARDED && self.is_private => discard(row),
                 [byte] => row.fill(byte),
@@ -260,5 +263,8 @@ fn submit(stream: Stream, command: Command, asynchronous: bool, wait: bool) -> R
     if !asynchronous {
         capture::forbid_on(stream)?;
     }
-    stream.submit(command)?.filter(|_| wait).map_or(Ok(()), stream::finish)
+    let point = stream.submit(command)?;
+    // Programs take the calls without `Async` for finished, and ROCm seldom shows them otherwise.
+    point.filter(|_| !asynchronous).into_iter().for_each(Point::count_as_seen);
+    point.filter(|_| wait).map_or(Ok(()), stream::finish)
 }
