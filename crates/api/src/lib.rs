@@ -34,6 +34,9 @@ mod properties;
 mod services;
 pub mod settings;
 mod shape;
+// For wavetank's own front ends. Later releases may change it.
+#[doc(hidden)]
+pub mod signature;
 mod stop;
 
 pub use error::Error;

@@ -101,7 +101,8 @@ impl Settings {
         self.devices.map_or(1, NonZeroUsize::get).min(MAX_DEVICES)
     }
 
-    fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, SettingError> {
+    /// Reads the variables that `lookup` gives.
+    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, SettingError> {
         let get = |variable| (variable, lookup(variable).filter(|value| !value.is_empty()));
         Ok(Self {
             gpu: parse(get(GPU), |text| Ok(text.to_owned()))?,

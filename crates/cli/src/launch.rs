@@ -1,8 +1,8 @@
 //! `wavetank launch`: one kernel of any code object, on arrays in `.npy` files.
 
 mod argument;
-mod element;
 mod npy;
+mod number;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -55,7 +55,8 @@ pub struct Args {
 }
 
 fn dimensions(text: &str) -> Result<[u32; 3], &'static str> {
-    let sizes: Option<Vec<u32>> = text.split(',').map(|size| size.trim().parse().ok().filter(|&size| size > 0)).collect();
+    let sizes: Option<Vec<u32>> =
+        text.split(',').map(|size| size.trim().parse().ok().filter(|&size| size > 0)).collect();
     let sizes = sizes.filter(|sizes| sizes.len() <= 3).ok_or("expected one to three numbers above 0, such as 16,16")?;
     Ok(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1)))
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
+use wavetank_api::signature::{Element, Parameter, parameters};
 use wavetank_api::{Buffer, Gpu, MemoryKind};
 use wavetank_isa::Processor;
 use wavetank_isa::parse::suggest;
-use wavetank_object::{Kernel, ValueKind};
+use wavetank_object::Kernel;
 
-use super::element::{Element, integer};
 use super::npy::{self, Header};
+use super::number::{encode, integer};
 
 pub const HELP: &str = "\
 Each ARG is one of:
@@ -63,93 +64,33 @@ impl FromStr for Argument {
     }
 }
 
-/// What a kernel says of one parameter.
-#[derive(Default)]
-struct Parameter {
-    /// Its offset and its size, unless the metadata is silent.
-    place: Option<(usize, usize)>,
-    is_pointer: Option<bool>,
-    name: Option<String>,
-    declared: Option<String>,
+fn number(parameter: &Parameter, stated: Option<Element>, text: &str) -> Result<Vec<u8>> {
+    ensure!(
+        parameter.is_pointer != Some(true) || integer(text) == Some(0),
+        "expected a .npy file or `null`, not a number"
+    );
+    let kind = if integer(text).is_some() { 'i' } else { 'f' };
+    let declared = parameter.element().filter(|_| parameter.is_pointer != Some(true));
+    let element = stated.or(declared).unwrap_or(Element { kind, size: parameter.size().unwrap_or(4) });
+    match Element::names().any(|name| Element::named(name) == Some(element)) {
+        true => encode(element, text),
+        // Padding, as hand-written kernels have.
+        false if integer(text) == Some(0) => Ok(vec![0; element.size]),
+        false => bail!("expected {} bytes, which a .npy file can give", element.size),
+    }
 }
 
-/// The types of the parameters in a demangled name.
-fn declared_types(signature: &str) -> Vec<&str> {
-    let (mut depth, mut end, mut types) = (0, signature.len().saturating_sub(1), Vec::new());
-    for (at, letter) in signature.char_indices().rev().take_while(|_| signature.ends_with(')')) {
-        depth += i32::from(")>".contains(letter)) - i32::from("(<".contains(letter));
-        if depth == 0 || depth == 1 && letter == ',' {
-            types.insert(0, signature[at + 1..end].trim());
-            end = at;
-        }
-        if depth == 0 {
-            break;
-        }
+fn check(parameter: &Parameter, path: &Path, header: &Header) -> Result<()> {
+    let path = path.display();
+    if let Some(expected) = parameter.element().filter(|expected| !expected.admits(header.element)) {
+        bail!("{path} holds {}, not {expected}; convert it with astype, or write raw:{path}", header.element);
     }
-    types
-}
-
-fn parameters(kernel: &Kernel) -> Vec<Parameter> {
-    let signature = kernel.demangled_name();
-    let types = Some(declared_types(&signature)).filter(|types| types.len() == kernel.explicit_args().count());
-    let parameter = |(index, argument): (usize, &wavetank_object::Argument)| Parameter {
-        place: Some((argument.offset as usize, argument.size as usize)),
-        is_pointer: Some(argument.kind == ValueKind::GlobalBuffer),
-        name: argument.name.clone(),
-        declared: types.as_ref().map(|types| types[index].to_owned()).or(argument.type_name.clone()),
-    };
-    kernel.explicit_args().enumerate().map(parameter).collect()
-}
-
-impl Parameter {
-    /// The type of the number that it is, or that it points to.
-    fn element(&self) -> Option<Element> {
-        let bare = self.declared.as_ref()?.replacen('*', " ", 1);
-        let words = bare.split_whitespace().filter(|word| !["const", "volatile", "restrict"].contains(word));
-        Element::named(&words.collect::<Vec<_>>().join(" "))
-    }
-
-    fn size(&self) -> Option<usize> {
-        self.place.map(|place| place.1)
-    }
-
-    fn number(&self, stated: Option<Element>, text: &str) -> Result<Vec<u8>> {
-        ensure!(self.is_pointer != Some(true) || integer(text) == Some(0), "expected a .npy file or `null`, not a number");
-        let kind = if integer(text).is_some() { 'i' } else { 'f' };
-        let declared = self.element().filter(|_| self.is_pointer != Some(true));
-        let element = stated.or(declared).unwrap_or(Element { kind, size: self.size().unwrap_or(4) });
-        match Element::names().any(|name| Element::named(name) == Some(element)) {
-            true => element.encode(text),
-            // Padding, as hand-written kernels have.
-            false if integer(text) == Some(0) => Ok(vec![0; element.size]),
-            false => bail!("expected {} bytes, which a .npy file can give", element.size),
-        }
-    }
-
-    fn check(&self, path: &Path, header: &Header) -> Result<()> {
-        let path = path.display();
-        if let Some(expected) = self.element().filter(|expected| !expected.admits(header.element)) {
-            bail!("{path} holds {}, not {expected}; convert it with astype, or write raw:{path}", header.element);
-        }
-        ensure!(
-            !header.fortran_order || header.shape.iter().filter(|&&length| length > 1).count() < 2,
-            "{path} is in Fortran order, as a transposed array is saved; save numpy.ascontiguousarray of it, or write \
+    ensure!(
+        !header.fortran_order || header.shape.iter().filter(|&&length| length > 1).count() < 2,
+        "{path} is in Fortran order, as a transposed array is saved; save numpy.ascontiguousarray of it, or write \
              raw:{path} to pass it column by column"
-        );
-        Ok(())
-    }
-}
-
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.declared, self.is_pointer, self.size()) {
-            (Some(declared), ..) => f.write_str(declared),
-            (_, Some(false), Some(size)) => write!(f, "{size} bytes"),
-            (_, Some(_), _) => f.write_str("pointer"),
-            _ => f.write_str("not described"),
-        }?;
-        self.name.iter().try_for_each(|name| write!(f, " {name}"))
-    }
+    );
+    Ok(())
 }
 
 /// An array on the GPU.
@@ -166,7 +107,13 @@ impl Array {
         let size = header.size()?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir());
         folder.map_or(Ok(()), |folder| Err(anyhow::anyhow!("there is no folder {}", folder.display())))?;
-        Ok(Self { path: path.to_owned(), header, buffer: gpu.allocate(size.max(1), MemoryKind::Device)?, size, is_saved })
+        Ok(Self {
+            path: path.to_owned(),
+            header,
+            buffer: gpu.allocate(size.max(1), MemoryKind::Device)?,
+            size,
+            is_saved,
+        })
     }
 
     /// Writes it to its file, if it is an output. With a `processor`, that goes before the extension.
@@ -174,7 +121,8 @@ impl Array {
         if !self.is_saved {
             return Ok(());
         }
-        let path = processor.map_or(self.path.clone(), |processor| self.path.with_extension(format!("{processor}.npy")));
+        let path =
+            processor.map_or(self.path.clone(), |processor| self.path.with_extension(format!("{processor}.npy")));
         let mut data = vec![0; self.size];
         self.buffer.read(0, &mut data)?;
         npy::write(&path, &self.header, &data).with_context(|| format!("cannot write {}", path.display()))
@@ -190,14 +138,13 @@ impl fmt::Display for Array {
 
 /// The bytes of one argument.
 fn bytes(gpu: &Gpu, parameter: &Parameter, argument: &Argument, arrays: &mut Vec<Array>) -> Result<Vec<u8>> {
-    // Hand-written kernels often describe a pointer as a value of 8 bytes.
-    let by_value = parameter.is_pointer == Some(false) && (parameter.size() != Some(8) || parameter.declared.is_some());
+    let by_value = parameter.is_value();
     let array = match argument {
-        Argument::Number(stated, text) => return parameter.number(*stated, text),
+        Argument::Number(stated, text) => return number(parameter, *stated, text),
         Argument::Input { path, is_saved, is_checked } => {
             let (header, data) = npy::read(path).with_context(|| format!("cannot read {}", path.display()))?;
             if *is_checked {
-                parameter.check(path, &header)?;
+                check(parameter, path, &header)?;
             }
             if by_value && !is_saved {
                 return Ok(data.to_vec());
@@ -244,15 +191,4 @@ pub fn prepare(gpu: &Gpu, kernel: &Kernel, arguments: &[Argument]) -> Result<(Ve
         block[offset..][..size].copy_from_slice(&bytes);
     }
     Ok((block, arrays))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn types_come_from_the_last_parentheses() {
-        assert_eq!(declared_types("void f<(a)1>(P<int, 2>, float const*, int (*)(int))"), ["P<int, 2>", "float const*", "int (*)(int)"]);
-        assert!(declared_types("plain").is_empty());
-    }
 }

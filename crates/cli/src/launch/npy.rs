@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use wavetank_object::Bytes;
 
-use super::element::Element;
+use wavetank_api::signature::Element;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -67,7 +67,9 @@ pub fn read(path: &Path) -> Result<(Header, Bytes)> {
         Some(&[1, _, a, b, ..]) => (10, u32::from_le_bytes([a, b, 0, 0])),
         Some(&[2 | 3, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d])),
         Some(_) => bail!("it is cut short, or of a version after 3"),
-        None if file.starts_with(b"PK") => bail!("it is an archive, as numpy.savez writes; save one array with numpy.save"),
+        None if file.starts_with(b"PK") => {
+            bail!("it is an archive, as numpy.savez writes; save one array with numpy.save")
+        }
         None => bail!("it is no .npy file; numpy.save writes one"),
     };
     let text = file.get(start..start + length as usize).context("it ends inside its header")?;
