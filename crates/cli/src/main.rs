@@ -3,6 +3,8 @@
 mod asm;
 mod cc;
 mod check;
+mod cmake;
+mod completions;
 mod demo;
 mod disasm;
 mod doctor;
@@ -48,8 +50,10 @@ commands! {
     Run(run),
     Launch(launch),
     Cc(cc),
+    Cmake(cmake),
     Env(env),
     Doctor(doctor),
+    Completions(completions),
     Info(info),
     Disasm(disasm),
     Asm(asm),

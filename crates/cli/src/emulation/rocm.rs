@@ -30,14 +30,16 @@ fn original() -> Option<PathBuf> {
 }
 
 fn names_in(folder: &Path) -> Vec<OsString> {
-    let mut names: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    let mut names: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
     names.sort();
     names
 }
 
 /// Makes a link, unless it is there: any number of processes may be making the folder.
 fn link(target: &Path, name: &Path) -> io::Result<()> {
-    symlink(target, name).or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+    symlink(target, name)
+        .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }
 
 /// Makes the folder, unless that was done before.
@@ -52,7 +54,8 @@ pub fn folder(runtime: &HipRuntime) -> Result<PathBuf> {
     let is_complete = |folder: &Path| folder.join(ORIGINAL).is_symlink();
     let entry = cache::entry(format!("rocm/{:016x}", key.finish()), Contents::Libraries, is_complete)?;
     if !entry.is_complete {
-        make(&entry.path, runtime, original.as_deref()).with_context(|| format!("cannot make {}", entry.path.display()))?;
+        make(&entry.path, runtime, original.as_deref())
+            .with_context(|| format!("cannot make {}", entry.path.display()))?;
     }
     Ok(entry.path)
 }
@@ -63,15 +66,20 @@ fn make(folder: &Path, runtime: &HipRuntime, original: Option<&Path>) -> Result<
     for name in names_in(runtime.folder()) {
         let (own, place) = (runtime.folder().join(&name), libraries.join(&name));
         // The names without a version are the linker's too, which needs the real library's symbols and soname.
-        let real = original.map(|root| root.join("lib").join(&name)).filter(|real| real.extension() == Some("so".as_ref()));
+        let real =
+            original.map(|root| root.join("lib").join(&name)).filter(|real| real.extension() == Some("so".as_ref()));
         if let Some(real) = real.filter(|real| real.is_file())
             && let Err(error) = stub::link_filter(&real, &runtime.core(), &place)
         {
-            log::say(LogLevel::Warn, format_args!("warning: programs will not link with {}: {error:#}", place.display()));
+            log::say(
+                LogLevel::Warn,
+                format_args!("warning: programs will not link with {}: {error:#}", place.display()),
+            );
         }
         link(&own, &place)?;
     }
-    for (from, to) in original.into_iter().flat_map(|root| [(root.join("lib"), &*libraries), (root.to_owned(), folder)]) {
+    for (from, to) in original.into_iter().flat_map(|root| [(root.join("lib"), &*libraries), (root.to_owned(), folder)])
+    {
         names_in(&from).iter().try_for_each(|name| link(&from.join(name), &to.join(name)))?;
     }
     Ok(link(original.unwrap_or(&folder.join("none")), &folder.join(ORIGINAL))?)

@@ -181,4 +181,3 @@ fn conda_files(package: File, folder: &str) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     }
     Ok(files)
 }
-
