@@ -96,7 +96,9 @@ impl Instruction {
                 Some("this destination cannot be written")
             }
             Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vopd
-                if self.generation() >= Generation::Gfx11 && self.family() != Family::Gfx1250 && has(|_, number| number == source::LITERAL64) =>
+                if self.generation() >= Generation::Gfx11
+                    && self.family() != Family::Gfx1250
+                    && has(|_, number| number == source::LITERAL64) =>
             {
                 Some("from gfx11, there is no `lds_direct`")
             }

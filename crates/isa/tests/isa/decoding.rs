@@ -22,7 +22,7 @@ fn random_bytes_never_panic_and_every_cut_is_noticed() {
     let mut rng = fastrand::Rng::with_seed(1);
     for processor in Processor::all() {
         let mut decoded = 0;
-        for _ in 0..8000 {
+        for _ in 0..crate::rounds(8000) {
             let decoder = Decoder::new(processor, if rng.bool() { WaveSize::Wave32 } else { WaveSize::Wave64 });
             // Half of all words are VOP2, so favour the formats that start with two ones.
             let mut words = [(); 5].map(|()| rng.u32(..));

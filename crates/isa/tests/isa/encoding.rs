@@ -40,11 +40,19 @@ fn other_spellings_give_the_instruction_that_llvm_gives() {
         ("gfx942", "s_waitcnt lgkmcnt(0) & vmcnt_sat(99)", "s_waitcnt lgkmcnt(0)"),
         ("gfx942", "v_cmp_lt_u32 v0, v1", "v_cmp_lt_u32_e32 vcc, v0, v1"),
         ("gfx942", "v_accvgpr_read v0, acc3", "v_accvgpr_read_b32 v0, a3"),
-        ("gfx942", "v_mov_b32 v0, v1 row_shr:1 bound_ctrl:0", "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bank_mask:0xf bound_ctrl:1"),
+        (
+            "gfx942",
+            "v_mov_b32 v0, v1 row_shr:1 bound_ctrl:0",
+            "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bank_mask:0xf bound_ctrl:1",
+        ),
         ("gfx950", "buffer_load_dwordx4 v1, s[4:7], 0 offen lds", "buffer_load_dwordx4 v1, s[4:7], 0 offen lds"),
         ("gfx1100", "s_load_dwordx2 s[0:1], s[2:3], 8", "s_load_b64 s[0:1], s[2:3], 0x8"),
         ("gfx1100", "v_cvt_f32_f16 v0, v200", "v_cvt_f32_f16_e64 v0, v200.l"),
-        ("gfx1100", "v_dual_fmamk_f32 v0, v1, 0x41, v2 :: v_dual_add_f32 v1, v2, v6", "v_dual_fmamk_f32 v0, v1, 0x41, v2 :: v_dual_add_f32 v1, v2, v6"),
+        (
+            "gfx1100",
+            "v_dual_fmamk_f32 v0, v1, 0x41, v2 :: v_dual_add_f32 v1, v2, v6",
+            "v_dual_fmamk_f32 v0, v1, 0x41, v2 :: v_dual_add_f32 v1, v2, v6",
+        ),
         ("gfx1201", "s_getreg_b32 s0, hwreg(HW_REG_MODE)", "s_getreg_b32 s0, hwreg(HW_REG_WAVE_MODE)"),
         ("gfx1250", "s_mov_b64 s[0:1], 0x123456789", "s_mov_b64 s[0:1], 0x123456789"),
     ] {
@@ -56,7 +64,12 @@ fn other_spellings_give_the_instruction_that_llvm_gives() {
 fn an_error_points_at_its_cause_and_names_the_choices() {
     for (name, text, culprit, message) in [
         ("gfx942", "v_ad_f32 v0, v1, v2", "v_ad_f32", "unknown instruction `v_ad_f32`; did you mean v_add_f32"),
-        ("gfx1100", "v_mfma_f32_4x4x1f32 v0", "v_mfma_f32_4x4x1f32", "gfx1100 has no `v_mfma_f32_4x4x1f32`, which is for gfx908, gfx90a"),
+        (
+            "gfx1100",
+            "v_mfma_f32_4x4x1f32 v0",
+            "v_mfma_f32_4x4x1f32",
+            "gfx1100 has no `v_mfma_f32_4x4x1f32`, which is for gfx908, gfx90a",
+        ),
         ("gfx942", "v_fma_f32_e32 v0, v1, v2, v3", "v_fma_f32_e32", "has no `_e32` form"),
         ("gfx942", "v_add_f32 v0, v1", "", "expected another operand, but the line ends"),
         ("gfx942", "v_add_f32 v0, v1, v2, v3", "v3", "no more operands"),
@@ -90,12 +103,32 @@ fn an_error_points_at_its_cause_and_names_the_choices() {
 #[test]
 fn damaged_lines_never_panic_and_their_errors_lie_within_them() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let pieces = ["[", "]", "(", ")", ":", "::", ",", "-", "|", " ", "é", "0x", "99999999999999999999", ".h", "\"", "'", "@", "v255"];
+    let pieces = [
+        "[",
+        "]",
+        "(",
+        ")",
+        ":",
+        "::",
+        ",",
+        "-",
+        "|",
+        " ",
+        "é",
+        "0x",
+        "99999999999999999999",
+        ".h",
+        "\"",
+        "'",
+        "@",
+        "v255",
+    ];
     let processors: Vec<_> = Processor::namesakes().collect();
     for (own, _, text) in sample() {
-        for _ in 0..6 {
+        for _ in 0..crate::rounds(6) {
             let (at, other) = (rng.usize(text.find(' ').unwrap_or(0)..=text.len()), rng.choice(&processors).unwrap());
-            let line = [&text[..at], rng.choice(pieces).unwrap(), &text[(at + rng.usize(..4)).min(text.len())..]].concat();
+            let line =
+                [&text[..at], rng.choice(pieces).unwrap(), &text[(at + rng.usize(..4)).min(text.len())..]].concat();
             let encoder = if rng.u8(..) == 0 { Encoder::new(*other, other.default_wave_size()) } else { own };
             if let Err(error) = encoder.encode(&line) {
                 assert!(line.get(error.span.clone()).is_some(), "{line}: {error:?}");

@@ -14,6 +14,11 @@ fn gpu(name: &str) -> Processor {
     name.parse().unwrap()
 }
 
+/// How many rounds a random test has: `usual`, or as many as `WAVETANK_TEST_ROUNDS` says.
+fn rounds(usual: u64) -> u64 {
+    std::env::var("WAVETANK_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
 fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
