@@ -5,6 +5,7 @@ mod captures;
 mod demo_kernels;
 mod fit;
 mod process;
+mod python;
 mod setup;
 mod tables;
 mod test;
@@ -33,6 +34,7 @@ macro_rules! commands {
 commands! {
     Tables(tables),
     Test(test),
+    Python(python),
     Bench(bench),
     Fit(fit),
     DemoKernels(demo_kernels),

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process;
 use crate::setup::{NEEDS, Variables};
+use crate::{process, python};
 
 /// Install what the tests need, then run them
 #[derive(clap::Args)]
@@ -18,7 +18,14 @@ pub struct Args {
     filter: Option<String>,
 }
 
-pub fn run(args: Args) -> Result<()> {
+/// What came of setting up, by the words of the needs.
+pub struct Needs {
+    met: Vec<&'static str>,
+    unmet: Vec<&'static str>,
+    pub variables: Variables,
+}
+
+pub fn meet_needs() -> Needs {
     let (mut met, mut unmet, mut variables) = (Vec::new(), Vec::new(), Variables::new());
     for need in NEEDS {
         match (need.meet)() {
@@ -32,6 +39,11 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
     }
+    Needs { met, unmet, variables }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Needs { met, unmet, variables } = meet_needs();
     let cargo_test = |targets: &str| {
         let mut command = process::cargo();
         command.args(["test", "--no-fail-fast", targets]).envs(variables.iter().cloned());
@@ -49,6 +61,10 @@ pub fn run(args: Args) -> Result<()> {
     let mut outcome = process::run(&mut tests);
     if args.package.is_empty() {
         outcome = outcome.and(process::run(&mut cargo_test("--doc")));
+    }
+    if args.package.is_empty() && args.filter.is_none() {
+        outcome =
+            outcome.and(python::module().and_then(|mut python| process::run(python.arg("pytest").envs(variables))));
     }
 
     for (name, reason) in &skipped {

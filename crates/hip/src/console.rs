@@ -72,11 +72,16 @@ pub fn show_progress(line: Option<&str>) {
 
 /// Prints a finding and records it for `wavetank run`.
 pub fn report(finding: Finding) {
+    show(&finding);
+    crate::python::keep(&finding);
+    record(Entry::Finding(finding));
+}
+
+pub fn show(finding: &Finding) {
     match settings().check {
-        Some(_) => show_once(&finding),
+        Some(_) => show_once(finding),
         None => log(LogLevel::Error, format_args!("{}: {finding}", finding.severity)),
     }
-    record(Entry::Finding(finding));
 }
 
 pub fn report_all(found: Report) {
@@ -96,7 +101,7 @@ fn show_once(finding: &Finding) {
     }
 }
 
-fn record(entry: Entry) {
+pub fn record(entry: Entry) {
     if let Some(path) = &settings().findings
         && let Err(error) = Journal::append(path, entry)
     {

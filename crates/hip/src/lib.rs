@@ -18,6 +18,7 @@ mod console;
 mod handle;
 mod names;
 mod pointer;
+mod python;
 mod rtc;
 mod runtime;
 

@@ -148,6 +148,7 @@ impl KernelCall {
         if console::shows(LogLevel::Info) {
             console::say(format_args!("launching {}: {}", self.launch.kernel().name(), self.launch.shape()));
         }
+        crate::python::count_launch();
         monitor::run(self)
     }
 }

@@ -73,7 +73,22 @@ fn a_damaged_source_never_panics() {
     let mut rng = fastrand::Rng::with_seed(1);
     let rounds = std::env::var("WAVETANK_TEST_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
     let words: Vec<_> = LANGUAGE.split_inclusive([' ', '\n', ',', '(']).collect();
-    let odd = ["é", "\\", "\"", "'", "-1", "0x7fffffffffffffff", "\n.bss\n", "\n.section x\n", ".", "@rel32@lo", "/*", "=", "%", "<"];
+    let odd = [
+        "é",
+        "\\",
+        "\"",
+        "'",
+        "-1",
+        "0x7fffffffffffffff",
+        "\n.bss\n",
+        "\n.section x\n",
+        ".",
+        "@rel32@lo",
+        "/*",
+        "=",
+        "%",
+        "<",
+    ];
     for _ in 0..rounds {
         let mut source = words.clone();
         for _ in 0..rng.usize(1..4) {

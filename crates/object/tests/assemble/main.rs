@@ -43,7 +43,8 @@ fn section(object: &CodeObject, name: &str) -> Vec<u8> {
 
 /// An address as a symbol and an offset, which do not depend on where the sections lie.
 fn named(object: &CodeObject, address: u64) -> String {
-    let symbol = object.symbols().iter().rfind(|symbol| (symbol.address..symbol.address + symbol.size).contains(&address));
+    let symbol =
+        object.symbols().iter().rfind(|symbol| (symbol.address..symbol.address + symbol.size).contains(&address));
     symbol.map_or("?".to_owned(), |symbol| format!("{}+{}", symbol.name, address - symbol.address))
 }
 
@@ -154,7 +155,8 @@ fn an_instruction_knows_its_line_or_that_of_its_macros_invocation() {
 
 #[test]
 fn pointers_and_the_offset_table_are_filled_in_on_loading() {
-    let source = "f: s_add_u32 s0, s0, x@gotpcrel32@lo+4\n.data\n.long 0\nx: .long 7\np: .quad x + 2\n.comm zeros, 1 << 20, 16";
+    let source =
+        "f: s_add_u32 s0, s0, x@gotpcrel32@lo+4\n.data\n.long 0\nx: .long 7\np: .quad x + 2\n.comm zeros, 1 << 20, 16";
     let object = ours(source, "gfx942");
     let mut image = vec![0; object.image_size() as usize];
     object.load(&mut image, 1 << 40).unwrap();
