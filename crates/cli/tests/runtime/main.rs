@@ -51,7 +51,7 @@ cases! {
 
 // These also make calls that are refused.
 cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative);
-cases!(drop; pools virtual_memory graph_memory);
+cases!(drop; pools pools_follow_events virtual_memory graph_memory copy_nodes);
 
 cases!(|outcome: Outcome| assert!(outcome.stdout.contains(r#"label="KERNEL\nappend(int*, int)\n"#)); node_attributes);
 

@@ -212,9 +212,11 @@ pub fn from_driver(copy: DriverMemcpy3D) -> Result<Memcpy3D> {
             hipMemoryTypeDevice | hipMemoryTypeManaged | hipMemoryTypeUnified => device,
             _ => return Err(error!(InvalidValue, "memory type {memory_type} is not supported")),
         };
+        let width = copy.WidthInBytes;
+        require!(pitch == 0 || pitch >= width, InvalidValue, "a pitch, {pitch}, is less than the width, {width}");
         // A pitch or a height of 0 means that the rows or the slices are packed.
         let or = |given, packed| if given == 0 { packed } else { given };
-        Ok(PitchedPtr::new(address, or(pitch, copy.WidthInBytes), or(height, copy.Height)))
+        Ok(PitchedPtr::new(address, or(pitch, width), or(height, copy.Height)))
     };
     Ok(Memcpy3D {
         srcPtr: side(copy.srcMemoryType, copy.srcHost, copy.srcDevice, copy.srcPitch, copy.srcHeight)?,

@@ -66,7 +66,8 @@ export!(
 );
 
 fn instantiate(executable: Out<Handle>, graph: Handle, flags: u64) -> Result {
-    require!(flags < 2 * u64::from(hipGraphInstantiateFlagUseNodePriority), InvalidValue, "bad flags {flags:#x}");
+    let is_one_flag = flags <= hipGraphInstantiateFlagUseNodePriority.into() && flags.count_ones() <= 1;
+    require!(is_one_flag, InvalidValue, "bad flags {flags:#x}: ROCm takes one at a time");
     let mut graphs = graphs();
     let is_second = graphs.has_memory_nodes(graph)? && EXECUTABLES.all().contains_key(&graphs.graph(graph)?.instance);
     require!(!is_second, NotSupported, "a graph with memory nodes can have only one instance at a time");
@@ -76,6 +77,7 @@ fn instantiate(executable: Out<Handle>, graph: Handle, flags: u64) -> Result {
 }
 
 fn with_switch<R>(executable: Handle, node: Handle, action: impl FnOnce(&mut bool) -> R) -> Result<R> {
+    graphs().node(node)?;
     EXECUTABLES.with(executable, |executable| {
         let step = executable.step(node)?;
         let has_switch =

@@ -113,7 +113,8 @@ fn release(address: usize, kinds: &[MemoryKind]) -> Result {
         block.free()();
     } else {
         let owned = memory::take(address, kinds)?;
-        if owned.block.buffer.allocation().kind == Device { owned.notes.device.drain() } else { device::drain() }
+        device::drain();
+        drop(owned);
     }
     device::check_health()
 }

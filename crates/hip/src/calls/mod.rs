@@ -1,5 +1,6 @@
 //! The exported functions, grouped as in HIP's reference. Handles and device pointers are passed as numbers.
 
+mod advice;
 mod capture;
 mod context;
 mod copy;

@@ -29,7 +29,8 @@ macro_rules! nodes {
             }
 
             fn $set_in_executable(executable: Handle, node: Handle, $($parameter: $type),*) {
-                set_in_executable(executable, node, &Work::Command($command))
+                let attempt = || set_in_executable(executable, node, &Work::Command($command));
+                attempt().map_err(|error| error.recode(Status::InvalidMemcpyDirection, Status::InvalidValue))
             }
         )*);
     };
@@ -41,13 +42,13 @@ nodes! {
     hipGraphAddMemcpyNode, hipGraphMemcpyNodeSetParams, hipGraphExecMemcpyNodeSetParams:
         (parameters: In<Memcpy3D>) => copy(parameters.get()?)?;
     hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D, hipGraphExecMemcpyNodeSetParams1D:
-        (to: usize, from: usize, size: usize, kind: u32) => copy(Memcpy3D::range(to, from, size, kind))?;
+        (to: usize, from: usize, size: usize, kind: u32) => range_copy(Memcpy3D::range(to, from, size, kind))?;
     hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol, hipGraphExecMemcpyNodeSetParamsToSymbol:
         (symbol: usize, from: usize, size: usize, offset: usize, kind: u32) =>
-            copy(to_symbol(symbol, from, size, offset, kind)?)?;
+            symbol_copy(to_symbol(symbol, from, size, offset, kind)?)?;
     hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol, hipGraphExecMemcpyNodeSetParamsFromSymbol:
         (to: usize, symbol: usize, size: usize, offset: usize, kind: u32) =>
-            copy(from_symbol(to, symbol, size, offset, kind)?)?;
+            symbol_copy(from_symbol(to, symbol, size, offset, kind)?)?;
     hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams, hipDrvGraphExecMemcpyNodeSetParams:
         (parameters: In<DriverMemcpy3D>) => driver_copy(parameters.get()?)?;
     hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams:
@@ -224,6 +225,18 @@ fn copy(parameters: Memcpy3D) -> Result<Command> {
     Ok(Command::Copy(Arc::new(Transfer::new(parameters)?)))
 }
 
+fn range_copy(parameters: Memcpy3D) -> Result<Command> {
+    require!(!parameters.extent.is_empty(), InvalidValue, "the size is 0");
+    copy(parameters)
+}
+
+fn symbol_copy(parameters: Memcpy3D) -> Result<Command> {
+    let command = range_copy(parameters)?;
+    let is_pageable = matches!(&command, Command::Copy(transfer) if transfer.pageable_sides().contains(&true));
+    require!(!is_pageable || parameters.kind != hipMemcpyDeviceToDevice, InvalidValue, "one side is not on the device");
+    Ok(command)
+}
+
 fn event(handle: Handle) -> Result<Arc<Event>> {
     EVENTS.get(handle).map_err(|error| error.recode(Status::InvalidHandle, Status::InvalidValue))
 }
@@ -250,6 +263,9 @@ fn set_in_executable(executable: Handle, node: Handle, work: &Work) -> Result {
         let same_shape = step.commands.iter().map(Command::node_type).eq(commands.iter().map(Command::node_type));
         // ROCm has no better code for this.
         require!(same_shape, Unknown, "the new child graph has another shape");
+        if let (Work::Command(Command::Copy(new)), [Command::Copy(old)]) = (work, &step.commands[..]) {
+            require!(new.parameters.kind == old.parameters.kind, InvalidValue, "the kind of copy cannot change");
+        }
         step.commands =
             commands.into_iter().zip(&step.commands).map(|(new, old)| new.replacing(old)).collect::<Result<_>>()?;
         Ok(())

@@ -8,7 +8,7 @@ use crate::handle::Handle;
 use crate::pointer::{In, Out};
 use crate::runtime::command::{Command, ValueWait};
 use crate::runtime::event::EVENTS;
-use crate::runtime::scheduler::Job;
+use crate::runtime::scheduler::{Job, Order};
 use crate::runtime::stream::Stream;
 use crate::runtime::transfer::Fill;
 use crate::runtime::{capture, device};
@@ -83,7 +83,13 @@ export!(
 
     #[per_thread(hipStreamGetFlags_spt)]
     fn hipStreamGetFlags(stream: Handle, flags: Out<u32>) {
-        flags.set(Stream::find(stream)?.flags)
+        let found = Stream::find(stream)?;
+        require!(
+            stream != Handle::NULL || found.order() != Order::Null,
+            InvalidValue,
+            "ROCm gives the null stream no flags"
+        );
+        flags.set(found.flags)
     }
 
     #[per_thread(hipStreamGetPriority_spt)]

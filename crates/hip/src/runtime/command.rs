@@ -64,6 +64,7 @@ impl Command {
     pub fn replacing(self, old: &Self) -> Result<Self> {
         match (self, old) {
             (Self::Kernel(new), Self::Kernel(old)) => new.with_attributes(old.attributes).map(Self::Kernel),
+            (Self::Copy(new), _) if new.is_onto_itself() => Err(error!(InvalidValue, "the source is the destination")),
             (new, _) => Ok(new),
         }
     }

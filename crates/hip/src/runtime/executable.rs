@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::command::Command;
 use super::graph::{Graphs, Work};
 use super::scheduler::Job;
-use super::stream::Stream;
+use super::stream::{self, Stream};
 use super::user_object::References;
 use crate::abi::*;
 use crate::error::Result;
@@ -107,9 +107,14 @@ pub fn launch(executable: Handle, stream: Stream) -> Result {
             stream.submit(Command::Free(Arc::clone(block)))?;
         }
     }
-    commands.into_iter().try_for_each(|command| stream.submit(command).map(drop))?;
+    let mut awaited = None;
+    for command in commands {
+        // As outside a graph, the host waits for a copy into pageable memory. Programs rely on that.
+        let waits = matches!(&command, Command::Copy(transfer) if transfer.pageable_sides()[0]);
+        awaited = stream.submit(command)?.filter(|_| waits).or(awaited);
+    }
     if !objects.is_empty() {
         stream.enqueue(Job::callback(move || drop(objects)));
     }
-    Ok(())
+    awaited.map_or(Ok(()), stream::finish)
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use wavetank_api::settings::MAX_DEVICES;
 use wavetank_api::{Allocation, Buffer, MemoryKind};
 
+use super::advice::Advised;
 use super::device::{self, Charge, Device, gpu};
 use super::pool::Loan;
 use super::{graph_memory, virtual_memory};
-use crate::abi::{hipHostRegisterReadOnly, hipInvalidDeviceId};
+use crate::abi::hipHostRegisterReadOnly;
 use crate::error::{Error, Result};
 use crate::handle::{Handle, lock};
 use crate::pointer;
@@ -22,31 +22,6 @@ pub struct Notes {
     /// The flags that it was made with.
     pub flags: u32,
     pub sync_memops: bool,
-    pub advice: Advice,
-}
-
-/// Hints about managed memory. They change nothing, and are kept for whole allocations.
-#[derive(Clone, Copy)]
-pub struct Advice {
-    pub read_mostly: bool,
-    pub coarse_grain: bool,
-    pub preferred_location: i32,
-    /// For each device, and then the host.
-    pub accessed_by: [bool; MAX_DEVICES + 1],
-    pub last_prefetch: i32,
-}
-
-impl Default for Advice {
-    fn default() -> Self {
-        let none = hipInvalidDeviceId as i32;
-        Self {
-            read_mostly: false,
-            coarse_grain: false,
-            preferred_location: none,
-            accessed_by: [false; _],
-            last_prefetch: none,
-        }
-    }
 }
 
 /// Memory, and its share of a device.
@@ -79,6 +54,7 @@ pub struct Owned {
     pub block: Arc<Block>,
     pub notes: Notes,
     pub loan: Option<Loan>,
+    advised: Advised,
 }
 
 /// What the program has allocated or registered, by address. Kernels may not have it yet, if it is in stream order.
@@ -112,7 +88,7 @@ pub fn register(address: usize, size: usize, flags: u32) -> Result {
 
 pub fn adopt(block: Arc<Block>, device: Device, flags: u32, loan: Option<Loan>) -> usize {
     let (address, notes) = (block.buffer.address(), Notes { id: Handle::fresh(), device, flags, ..Notes::default() });
-    lock(&OWNED).insert(address, Owned { block, notes, loan });
+    lock(&OWNED).insert(address, Owned { block, notes, loan, advised: Advised::default() });
     address
 }
 
@@ -137,6 +113,14 @@ pub fn with_notes<R>(allocation: &Allocation, action: impl FnOnce(&mut Notes) ->
     let device = graph_memory::find(allocation.address).map(|block| block.device);
     let device = device.or_else(|| virtual_memory::device_at(allocation.address)).unwrap_or_default();
     action(&mut Notes { device, ..Notes::default() })
+}
+
+/// Like [`with_notes`], for the advice about its pages.
+pub fn with_advice<R>(allocation: &Allocation, action: impl FnOnce(&mut Advised) -> R) -> R {
+    match lock(&OWNED).get_mut(&allocation.address) {
+        Some(owned) => action(&mut owned.advised),
+        None => action(&mut Advised::default()),
+    }
 }
 
 /// The pool that an allocation came from.

@@ -1,5 +1,6 @@
 //! The state behind the calls: the devices, and what programs have made on them.
 
+pub mod advice;
 pub mod capture;
 pub mod checking;
 pub mod command;

@@ -105,9 +105,12 @@ impl Pool {
     }
 
     fn lend(&mut self, size: usize, stream: Stream) -> Result<Arc<Block>> {
-        let [_, opportunistic, _] = self.reuse;
-        let is_safe =
-            |spare: &Spare| spare.stream == stream.id || (opportunistic != 0 && scheduler::has_reached(spare.freed));
+        let [follows_events, opportunistic, _] = self.reuse;
+        let is_safe = |spare: &Spare| {
+            spare.stream == stream.id
+                || (opportunistic != 0 && scheduler::has_reached(spare.freed))
+                || (follows_events != 0 && scheduler::is_held_until(stream, spare.freed))
+        };
         let block = match self.spare.iter().position(|spare| spare.block.buffer.size() == size && is_safe(spare)) {
             Some(index) => self.spare.remove(index).block,
             None => {

@@ -253,6 +253,17 @@ pub fn ends(select: impl Fn(Stream) -> bool) -> Vec<Point> {
     state.queues.iter().filter(|queue| select(queue.stream)).map(|queue| queue.end).collect()
 }
 
+/// Whether a job that is still queued holds `stream` up until `point`.
+pub fn is_held_until(stream: Stream, point: Point) -> bool {
+    let state = lock(&STATE);
+    let mut awaited = state
+        .position(stream.id)
+        .into_iter()
+        .flat_map(|index| &state.queues[index].jobs)
+        .flat_map(|(_, job)| &job.after);
+    awaited.any(|other| other.stream == point.stream && other.ticket >= point.ticket)
+}
+
 pub fn has_reached(point: Point) -> bool {
     let has_reached = lock(&STATE).has_reached(point);
     if has_reached {

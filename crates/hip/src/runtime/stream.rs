@@ -49,14 +49,17 @@ impl Stream {
         id
     }
 
+    pub fn null(device: Device) -> Self {
+        Self { id: Handle(device.index()), device, ..Self::default() }
+    }
+
     pub fn find(handle: Handle) -> Result<Self> {
         let device = Device::current();
-        let id = match if handle == Handle::NULL { DEFAULT.get() } else { handle } {
-            LEGACY => Handle(device.index()),
-            PER_THREAD => THREAD_STREAMS.with(|ids| ids[device.index()]),
-            _ => return STREAMS.with(handle, |(stream, _)| Ok(*stream)),
-        };
-        Ok(Self { id, device, ..Self::default() })
+        match if handle == Handle::NULL { DEFAULT.get() } else { handle } {
+            LEGACY => Ok(Self::null(device)),
+            PER_THREAD => Ok(Self { id: THREAD_STREAMS.with(|ids| ids[device.index()]), ..Self::null(device) }),
+            _ => STREAMS.with(handle, |(stream, _)| Ok(*stream)),
+        }
     }
 
     pub fn mask(self) -> Vec<u32> {
@@ -97,7 +100,7 @@ impl Stream {
     }
 
     /// What must be done before the stream counts as idle.
-    fn backlog(self) -> Vec<Point> {
+    pub fn backlog(self) -> Vec<Point> {
         let is_blocking = |other: Self| other.device == self.device && other.order() == Order::Blocking;
         scheduler::ends(|other| other.id == self.id || (self.order() == Order::Null && is_blocking(other)))
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use wavetank_api::MemoryKind;
 
 use super::command::Command;
-use super::device::gpu;
-use super::scheduler::Point;
+use super::device::{Device, gpu};
+use super::scheduler::{Job, Point};
 use super::stream::{self, Stream};
 use super::{capture, checking, memory, virtual_memory};
 use crate::abi::*;
@@ -89,6 +89,8 @@ struct Side {
     rows: Rows,
     /// `None` for the host's pageable memory.
     kind: Option<MemoryKind>,
+    /// Whose memory it is, unless the host's.
+    device: Option<Device>,
 }
 
 impl Side {
@@ -96,7 +98,10 @@ impl Side {
         let rows = Rows::new(role, pointer, position, extent)?;
         // The box must lie in the allocation that the pointer names, wherever its position leads.
         let reach = (rows.start - pointer.ptr).saturating_add(rows.span);
-        let kind = memory::locate(role, pointer.ptr, reach)?.map(|allocation| allocation.kind);
+        let allocation = memory::locate(role, pointer.ptr, reach)?;
+        let kind = allocation.map(|allocation| allocation.kind);
+        let on_device = allocation.filter(|allocation| allocation.kind == MemoryKind::Device);
+        let device = on_device.map(|allocation| memory::with_notes(&allocation, |notes| notes.device));
         let Rows { start, span, .. } = rows;
         if kind.is_none() && !extent.is_empty() && !pointer::ends_are_readable(start, span) {
             return Err(match gpu().freed_allocation(start) {
@@ -104,7 +109,7 @@ impl Side {
                 None => error!(InvalidValue, "{role}, {span} bytes at {start:#x}, is neither device nor host memory"),
             });
         }
-        Ok(Self { role, rows, kind })
+        Ok(Self { role, rows, kind, device })
     }
 
     /// Fails if the memory was freed after the copy was described.
@@ -151,11 +156,18 @@ impl Transfer {
         Ok(Self { parameters, driver: None, to, from, staged: None })
     }
 
-    /// Queues the copy. It waits where HIP does: for pageable memory, and unless both sides are on the device.
+    /// Queues the copy. It waits where HIP does: for pageable memory, and unless both sides are on one device.
     pub fn submit(mut self, stream: Stream, asynchronous: bool) -> Result {
         let Rows { start, span, .. } = self.from.rows;
+        if capture::mark(stream)?.is_none() {
+            // An asynchronous copy may be what a kernel on the destination's device is waiting for.
+            let devices = [self.from.device, self.to.device.filter(|_| !asynchronous)].into_iter().flatten();
+            let earlier =
+                devices.filter(|&device| device != stream.device).flat_map(|device| Stream::null(device).backlog());
+            earlier.for_each(|point| _ = stream.enqueue(Job::barrier(point)));
+        }
         let wait = match (self.to.kind, self.from.kind) {
-            (Some(MemoryKind::Device), Some(MemoryKind::Device)) => false,
+            _ if [self.to.device, self.from.device] == [Some(stream.device); 2] => false,
             _ if !asynchronous => true,
             (Some(_), None) if span <= MAX_STAGED && capture::mark(stream)?.is_none() => {
                 // SAFETY: the program passed this range to be read.
@@ -165,6 +177,15 @@ impl Transfer {
             (to, from) => to.is_none() || from.is_none(),
         };
         submit(stream, Command::Copy(Arc::new(self)), asynchronous, wait)
+    }
+
+    pub fn is_onto_itself(&self) -> bool {
+        self.to.rows.start == self.from.rows.start
+    }
+
+    /// Whether the destination, and the source, are the host's pageable memory.
+    pub fn pageable_sides(&self) -> [bool; 2] {
+        [self.to.kind.is_none(), self.from.kind.is_none()]
     }
 
     pub fn run(&self) -> Result {

@@ -169,3 +169,22 @@ CASE(node_attributes) {
   EQUAL(fetch(number), 7);
   OK(hipGraphDebugDotPrint(graph, "/dev/stdout", 0));
 }
+
+CASE(copy_nodes) {
+  int *number = on_device(), result = 0;
+  hipGraph_t graph = capture_append(number, 5);
+  hipGraphNode_t kernel, copy;
+  size_t one = 1;
+  OK(hipGraphGetNodes(graph, &kernel, &one));
+  EQUAL(hipGraphAddMemcpyNode1D(&copy, graph, &kernel, 1, &result, number, 0, hipMemcpyDefault), hipErrorInvalidValue);
+  OK(hipGraphAddMemcpyNode1D(&copy, graph, &kernel, 1, &result, number, 4, hipMemcpyDeviceToHost));
+  EQUAL(hipGraphMemcpyNodeSetParams1D(copy, number, number, 4, hipMemcpyDefault), hipErrorInvalidValue);
+  hipGraphExec_t executable = instantiate(graph);
+  EQUAL(hipGraphExecMemcpyNodeSetParams1D(executable, copy, &result, number, 4, hipMemcpyDefault), hipErrorInvalidValue);
+  // The copy is into pageable memory, so the launch waits for it.
+  OK(hipGraphLaunch(executable, 0));
+  EQUAL(result, 5);
+  OK(hipGraphDestroyNode(copy));
+  EQUAL(hipGraphNodeSetEnabled(executable, copy, 0), hipErrorInvalidValue);
+  EQUAL(hipGraphInstantiateWithFlags(&executable, graph, 10), hipErrorInvalidValue);
+}

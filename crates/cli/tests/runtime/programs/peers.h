@@ -39,10 +39,17 @@ CASE(two_devices) {
   OK(hipDeviceEnablePeerAccess(0, 0));
   EQUAL(hipDeviceEnablePeerAccess(0, 0), hipErrorPeerAccessAlreadyEnabled);
   append<<<1, 1>>>(first, 2);
+  OK(hipDeviceSynchronize());
+
+  // A copy between devices comes after the work of both.
+  OK(hipSetDevice(0));
+  OK(hipLaunchHostFunc(0, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }, nullptr));
+  append<<<1, 1>>>(first, 3);
+  OK(hipSetDevice(1));
   OK(hipMemcpyPeer(second, 1, first, 0, 4));
-  EQUAL(fetch(second), 12);
+  EQUAL(fetch(second), 123);
   OK(hipDeviceReset());
-  EQUAL(fetch(first), 12);
+  EQUAL(fetch(first), 123);
 }
 
 __global__ void pass_between_grids(int* slots) {

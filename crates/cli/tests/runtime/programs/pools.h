@@ -39,6 +39,21 @@ CASE(pools) {
   EQUAL(pool_count(pool, hipMemPoolAttrUsedMemHigh), 2000);
 }
 
+CASE(pools_follow_events) {
+  hipStream_t stream = new_stream(hipStreamNonBlocking), other = new_stream(hipStreamNonBlocking);
+  hipEvent_t freed = new_event();
+  void *first, *second;
+  Gate gate;
+  gate.hold(stream);
+  OK(hipMallocAsync(&first, 4, stream));
+  OK(hipFreeAsync(first, stream));
+  OK(hipEventRecord(freed, stream));
+  OK(hipStreamWaitEvent(other, freed));
+  OK(hipMallocAsync(&second, 4, other));
+  gate.open();
+  EQUAL(second, first);
+}
+
 CASE(use_of_pooled_memory) {
   int* number;
   OK(hipMallocAsync((void**)&number, 4, 0));
