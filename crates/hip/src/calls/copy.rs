@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::pointer::{In, Out};
 use crate::runtime::device::Device;
-use crate::runtime::module;
+use crate::runtime::{capture, module};
 use crate::runtime::stream::Stream;
 use crate::runtime::transfer::Transfer;
 
@@ -21,7 +21,8 @@ export!(
     }
 
     fn hipMemcpyWithStream(to: usize, from: usize, size: usize, kind: u32, stream: Handle) {
-        submit(Memcpy3D::range(to, from, size, kind), stream, false)
+        // It waits, unless it is captured.
+        submit(Memcpy3D::range(to, from, size, kind), stream, capture::mark(Stream::find(stream)?)?.is_some())
     }
 
     fn hipMemcpyHtoD(to: usize, from: usize, size: usize) {

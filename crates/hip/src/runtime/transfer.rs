@@ -156,7 +156,7 @@ impl Transfer {
         Ok(Self { parameters, driver: None, to, from, staged: None })
     }
 
-    /// Queues the copy. It waits where HIP does: for pageable memory, and unless both sides are on one device.
+    /// Queues the copy. It waits where HIP does: for pageable memory, within the host, and unless both sides are on one device.
     pub fn submit(mut self, stream: Stream, asynchronous: bool) -> Result {
         let Rows { start, span, .. } = self.from.rows;
         if capture::mark(stream)?.is_none() {
@@ -166,9 +166,11 @@ impl Transfer {
                 devices.filter(|&device| device != stream.device).flat_map(|device| Stream::null(device).backlog());
             earlier.for_each(|point| _ = stream.enqueue(Job::barrier(point)));
         }
+        let is_hosts = |kind| matches!(kind, None | Some(MemoryKind::Host | MemoryKind::Registered));
         let wait = match (self.to.kind, self.from.kind) {
             _ if [self.to.device, self.from.device] == [Some(stream.device); 2] => false,
             _ if !asynchronous => true,
+            (to, from) if is_hosts(to) && is_hosts(from) => true,
             (Some(_), None) if span <= MAX_STAGED && capture::mark(stream)?.is_none() => {
                 // SAFETY: the program passed this range to be read.
                 self.staged = Some(unsafe { std::slice::from_raw_parts(start as *const u8, span) }.to_vec());

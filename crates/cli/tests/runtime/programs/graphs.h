@@ -26,7 +26,7 @@ CASE(capture) {
   append<<<1, 1, 0, origin>>>(other, 1);
   OK(hipEventRecord(join, side));
   OK(hipStreamWaitEvent(origin, join));
-  OK(hipMemcpyAsync(&output, number, 4, hipMemcpyDeviceToHost, origin));
+  OK(hipMemcpyWithStream(&output, number, 4, hipMemcpyDeviceToHost, origin));
   hipStreamCaptureStatus status;
   OK(hipStreamIsCapturing(side, &status));
   EQUAL(status, hipStreamCaptureStatusActive);

@@ -133,3 +133,10 @@ CASE(many_threads) {
   OK(hipDeviceSynchronize());
   EQUAL(fetch(sum), 1200);
 }
+
+CASE(copies_within_the_host_wait) {
+  int *from = pinned(), *to = pinned();
+  append<<<1, 1>>>(from, 3);
+  OK(hipMemcpyAsync(to, from, 4, hipMemcpyHostToHost, 0));
+  EQUAL(*to, 3);
+}
