@@ -44,7 +44,7 @@ cases! {
     properties launch_arguments
     copies boxes variables managed pointer_kinds stream_ordered_memory huge_allocation
     work_is_asynchronous null_stream stream_for_each_thread events kernels_wait_for_other_streams callbacks
-    pageable_copies copies_within_the_host_wait stream_values many_threads
+    pageable_copies copies_within_the_host_wait copies_can_be_made_to_wait stream_values many_threads
     capture graph_update user_objects
     device_malloc recursion
 }

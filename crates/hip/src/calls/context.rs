@@ -73,7 +73,7 @@ export!(
 );
 
 /// No other handle is so low.
-pub fn context_of(device: Device) -> Handle {
+fn context_of(device: Device) -> Handle {
     Handle(0x1000 + 16 * device.index())
 }
 

@@ -5,9 +5,9 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::pointer::{In, Out};
 use crate::runtime::device::Device;
-use crate::runtime::{capture, module};
 use crate::runtime::stream::Stream;
 use crate::runtime::transfer::Transfer;
+use crate::runtime::{capture, module};
 
 export!(
     #[per_thread(hipMemcpy_spt)]

@@ -2,7 +2,6 @@
 
 use wavetank_api::{Allocation, MemoryKind};
 
-use super::context::context_of;
 use crate::abi::*;
 use crate::error::Result;
 use crate::pointer::{In, Out};
@@ -105,8 +104,6 @@ fn get_attribute(value: Out<u8>, attribute: u32, address: usize) -> Result {
         HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL => value.cast().set(about.device),
         HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR => value.cast().set(allocation.address),
         HIP_POINTER_ATTRIBUTE_RANGE_SIZE => value.cast().set(allocation.size as u32),
-        HIP_POINTER_ATTRIBUTE_CONTEXT => value.cast().set(context_of(notes.device)),
-        HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => value.cast().set(memory::pool_of(&allocation).unwrap_or_default()),
         HIP_POINTER_ATTRIBUTE_MAPPED => value.set(1),
         HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS => value.cast().set(notes.flags),
         _ if (HIP_POINTER_ATTRIBUTE_CONTEXT..=HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE).contains(&attribute) => {

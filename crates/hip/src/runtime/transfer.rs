@@ -91,6 +91,8 @@ struct Side {
     kind: Option<MemoryKind>,
     /// Whose memory it is, unless the host's.
     device: Option<Device>,
+    /// `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS`.
+    synchronous: bool,
 }
 
 impl Side {
@@ -101,7 +103,8 @@ impl Side {
         let allocation = memory::locate(role, pointer.ptr, reach)?;
         let kind = allocation.map(|allocation| allocation.kind);
         let on_device = allocation.filter(|allocation| allocation.kind == MemoryKind::Device);
-        let device = on_device.map(|allocation| memory::with_notes(&allocation, |notes| notes.device));
+        let notes = on_device.map(|allocation| memory::with_notes(&allocation, |notes| *notes));
+        let (device, synchronous) = (notes.map(|notes| notes.device), notes.is_some_and(|notes| notes.sync_memops));
         let Rows { start, span, .. } = rows;
         if kind.is_none() && !extent.is_empty() && !pointer::ends_are_readable(start, span) {
             return Err(match gpu().freed_allocation(start) {
@@ -109,7 +112,7 @@ impl Side {
                 None => error!(InvalidValue, "{role}, {span} bytes at {start:#x}, is neither device nor host memory"),
             });
         }
-        Ok(Self { role, rows, kind, device })
+        Ok(Self { role, rows, kind, device, synchronous })
     }
 
     /// Fails if the memory was freed after the copy was described.
@@ -168,7 +171,9 @@ impl Transfer {
         }
         let is_hosts = |kind| matches!(kind, None | Some(MemoryKind::Host | MemoryKind::Registered));
         let wait = match (self.to.kind, self.from.kind) {
-            _ if [self.to.device, self.from.device] == [Some(stream.device); 2] => false,
+            _ if [self.to.device, self.from.device] == [Some(stream.device); 2] => {
+                !asynchronous && self.to.synchronous && self.from.synchronous
+            }
             _ if !asynchronous => true,
             (to, from) if is_hosts(to) && is_hosts(from) => true,
             (Some(_), None) if span <= MAX_STAGED && capture::mark(stream)?.is_none() => {

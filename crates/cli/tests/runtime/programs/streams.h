@@ -140,3 +140,11 @@ CASE(copies_within_the_host_wait) {
   OK(hipMemcpyAsync(to, from, 4, hipMemcpyHostToHost, 0));
   EQUAL(*to, 3);
 }
+
+CASE(copies_can_be_made_to_wait) {
+  int *from = on_device(), *to = on_device(), yes = 1;
+  for (int* side : {from, to}) OK(hipPointerSetAttribute(&yes, HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, side));
+  append<<<1, 1>>>(from, 3);
+  OK(hipMemcpy(to, from, 4, hipMemcpyDeviceToDevice));
+  OK(hipStreamQuery(0));
+}
