@@ -18,7 +18,7 @@ use wavetank_isa::Target;
 use wavetank_isa::parse::suggest;
 use wavetank_object::{CodeObject, Kernel, demangle_without_parameters};
 
-use crate::{emulation, findings, input, log};
+use crate::{emulation, findings, input, log, profile};
 use argument::Argument;
 
 /// Run one kernel of a code object, on arrays in .npy files
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             if let Some(gpu) = gpu.filter(|_| args.gpu.len() > 1) {
                 log::say(LogLevel::Warn, format_args!("launching on {gpu}"));
             }
-            launch_on(gpu, &args, settings.clone(), report)?;
+            profile::announcing(&settings, || launch_on(gpu, &args, settings.clone(), report))?;
         }
         Ok(if report.has_errors() { EXIT_FINDINGS.into() } else { ExitCode::SUCCESS })
     })

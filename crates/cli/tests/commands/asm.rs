@@ -21,7 +21,7 @@ fn a_source_assembles_the_same_however_it_was_saved() {
     folder.write("parts/body.s", ".text\n.globl k\n.p2align 8\n.type k,@function\nk: v_mov_b32 v1, VALUE\ns_endpgm\n");
     let assembled = |source: &str| {
         folder.write("k.s", source);
-        assert_eq!(folder.wavetank("asm k.s -I parts -D VALUE=6*7 -o k.co").exits(0).err, "");
+        folder.wavetank("asm k.s -I parts -D VALUE=6*7 -o k.co").fails(0, "k.s:5:1: AMD's runtime cannot launch");
         fs::read(folder.path("k.co")).unwrap()
     };
     assert_eq!(assembled(SOURCE), assembled(&format!("\u{feff}{}", SOURCE.replace('\n', "\r\n"))));

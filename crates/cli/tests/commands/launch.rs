@@ -16,7 +16,10 @@ fn saved_floats(folder: &Folder, name: &str, shape: &str) -> Vec<f32> {
     let file = fs::read(folder.path(name)).unwrap();
     let (header, data) = file.split_at(10 + usize::from(file[8]));
     let expected = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}");
-    assert_eq!((&header[..8], str::from_utf8(&header[10..]).unwrap().trim_end()), (&b"\x93NUMPY\x01\x00"[..], &*expected));
+    assert_eq!(
+        (&header[..8], str::from_utf8(&header[10..]).unwrap().trim_end()),
+        (&b"\x93NUMPY\x01\x00"[..], &*expected)
+    );
     assert_eq!(header.len() % 64, 0);
     data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
 }

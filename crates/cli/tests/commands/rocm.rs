@@ -24,7 +24,8 @@ fn rocm_path_mirrors_the_users_rocm_in_all_but_the_runtime() {
     folder.write("client.c", CLIENT);
     let build = "cc client.c -o client -ldl && cc -shared -fPIC real.c -o rocm/lib/libamdhip64.so";
     Command::new("sh").args(["-c", build]).current_dir(folder.path("")).exits(0);
-    let body = r#"cd "$ROCM_PATH"; cat include/own.h lib/libown.so; echo "[$HIP_PATH]"; "$OLDPWD/client" lib/libamdhip64.so"#;
+    let body =
+        r#"cd "$ROCM_PATH"; cat include/own.h lib/libown.so; echo "[$HIP_PATH]"; "$OLDPWD/client" lib/libamdhip64.so"#;
     folder.script("show", body);
     for call in ["run --gpu gfx1201 ./show".to_owned(), format!("run '{WAVETANK}' run --gpu gfx1201 ./show")] {
         let said = folder.wavetank(&call).env("ROCM_PATH", folder.path("rocm")).env_remove("HIP_PATH").exits(0);
@@ -36,7 +37,8 @@ fn rocm_path_mirrors_the_users_rocm_in_all_but_the_runtime() {
 #[ignore = "needs the HIP SDK"]
 fn programs_compile_and_link_inside_run_and_after_env() {
     let folder = Folder::new();
-    folder.write("p.hip", "#include <hip/hip_runtime.h>\nint main() { int n; return hipGetDeviceCount(&n) ?: 40 + n; }");
+    folder
+        .write("p.hip", "#include <hip/hip_runtime.h>\nint main() { int n; return hipGetDeviceCount(&n) ?: 40 + n; }");
     let build_and_run = format!("'{WAVETANK}' cc p.hip -o p && ./p");
     folder.script("inside", &build_and_run);
     folder.wavetank("run ./inside").exits(41);
