@@ -13,7 +13,7 @@ use crate::memory::Allocator;
 use crate::output::Standard;
 use crate::profile::Profiler;
 use crate::services::Services;
-use crate::settings::{Dispatches, Settings, Simd};
+use crate::settings::{Dispatches, Engine, Settings, Simd};
 use crate::{Allocation, Buffer, Error, MemoryKind, Module, Output, Properties};
 
 const DEFAULT_TARGET: &str = "gfx942";
@@ -54,7 +54,7 @@ impl Gpu {
             capacity,
             crate::check::checker(settings, device.memory())?,
         ));
-        let services = Services::new(&config, Arc::clone(&allocator), Box::new(output));
+        let services = Services::new(&config, Arc::clone(&allocator), Box::new(output), settings.perf_map);
         Ok(Self(Arc::new(Shared {
             device,
             properties,
@@ -161,6 +161,11 @@ fn config(settings: &Settings) -> Result<Config, String> {
         Some(Simd::Avx2) => Backend::Avx2,
         Some(Simd::Portable) => Backend::Portable,
         None => config.backend,
+    };
+    config.engine = match settings.engine {
+        Some(Engine::Interpreter) => wavetank_emu::Engine::Interpreter,
+        Some(Engine::Jit) => wavetank_emu::Engine::Jit,
+        None => config.engine,
     };
     Ok(config)
 }

@@ -73,7 +73,7 @@ impl Launch {
     /// Runs the kernel under an observer, if there is one.
     pub(crate) fn run_under(&self, control: &Control, observer: Option<&mut dyn Observer>) -> Result<(), Stop> {
         let gpu = &self.kernel.module().gpu.0;
-        let mut session = gpu.services.open(control);
+        let mut session = gpu.services.open(control, self.kernel.name());
         let packet = self.packet(&mut session).map_err(|error| Stop::Refused(error.to_string()))?;
         let outcome = match observer {
             Some(observer) => gpu.device.observe(&packet, &session, control, observer),

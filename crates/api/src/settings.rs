@@ -22,6 +22,8 @@ const APPROXIMATE: &str = "WAVETANK_APPROXIMATE";
 const PROFILE: &str = "WAVETANK_PROFILE";
 const PROFILE_KERNEL: &str = "WAVETANK_PROFILE_KERNEL";
 const PROFILE_DISPATCHES: &str = "WAVETANK_PROFILE_DISPATCHES";
+const ENGINE: &str = "WAVETANK_ENGINE";
+const PERF_MAP: &str = "WAVETANK_PERF_MAP";
 const SIMD: &str = "WAVETANK_SIMD";
 const CHECK: &str = "WAVETANK_CHECK";
 const CHECK_KERNEL: &str = "WAVETANK_CHECK_KERNEL";
@@ -75,6 +77,10 @@ pub struct Settings {
     pub dump: bool,
     /// `WAVETANK_APPROXIMATE`: whether [`Output::approximated`](crate::Output::approximated) is called.
     pub approximate: bool,
+    /// `WAVETANK_ENGINE`: what runs the instructions.
+    pub engine: Option<Engine>,
+    /// `WAVETANK_PERF_MAP`: name compiled kernels for Linux's `perf`, in the file where it looks.
+    pub perf_map: bool,
 }
 
 /// A `WAVETANK_*` variable holds something that it cannot.
@@ -124,6 +130,8 @@ impl Settings {
             seed: parse(get(SEED), |text| text.parse().map_err(|_| "expected a whole number".to_owned()))?,
             dump: parse(get(DUMP), parse_switch)?.unwrap_or(false),
             approximate: parse(get(APPROXIMATE), parse_switch)?.unwrap_or(false),
+            engine: parse(get(ENGINE), str::parse)?,
+            perf_map: parse(get(PERF_MAP), parse_switch)?.unwrap_or(false),
         })
     }
 
@@ -152,6 +160,8 @@ impl Settings {
             (SEED, text(self.seed)),
             (DUMP, text(self.dump.then_some(1))),
             (APPROXIMATE, text(self.approximate.then_some(1))),
+            (ENGINE, text(self.engine)),
+            (PERF_MAP, text(self.perf_map.then_some(1))),
         ]
         .into_iter()
         .filter_map(|(variable, value)| Some((variable, value?)))
@@ -245,6 +255,16 @@ words! {
     }
 }
 
+words! {
+    /// What runs the instructions. Both give the same bits. Left to itself, wavetank compiles only what is hot.
+    Engine {
+        /// Nothing is compiled.
+        Interpreter = "interpreter",
+        /// All code is compiled before it first runs. That needs AVX2, and is off while a kernel is checked.
+        Jit = "jit",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -275,6 +295,8 @@ mod tests {
             seed: Some(0),
             dump: true,
             approximate: true,
+            engine: Some(Engine::Jit),
+            perf_map: true,
         };
         assert_eq!(read(&settings.to_env()).unwrap(), settings);
         assert_eq!(Settings::default().to_env(), []);

@@ -12,6 +12,9 @@ pub trait Host: Sync {
     /// A wave has run an instruction that is [approximate](crate::Accuracy::Approximate), on a device that
     /// [reports](crate::Config::reports_approximations) those. It is called about once for each place in the code.
     fn approximated(&self, _mnemonic: &'static str) {}
+
+    /// The code at an address has been compiled to the host's, which lies in this range.
+    fn compiled(&self, _pc: u64, _addresses: std::ops::Range<u64>) {}
 }
 
 /// A host that ignores interrupts.

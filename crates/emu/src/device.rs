@@ -7,7 +7,7 @@ use wavetank_isa::{Processor, Target};
 
 use crate::dispatch::{self, Spares};
 use crate::observe::Observer;
-use crate::{Backend, Control, DispatchPacket, Host, Memory, Stop};
+use crate::{Backend, Control, DispatchPacket, Engine, Host, Memory, Stop};
 
 /// The rate of the clock behind `clock64`. Both clocks follow the host's.
 pub const SHADER_CLOCK_HZ: u64 = 1_000_000_000;
@@ -24,6 +24,8 @@ pub struct Config {
     pub threads: NonZeroUsize,
     /// The host instructions that execute lanes.
     pub backend: Backend,
+    /// Whether code is compiled.
+    pub engine: Engine,
     /// How many compute units there are. Whatever their occupancy allows can be resident at once.
     pub compute_units: NonZeroU32,
     /// Whether [`Host::approximated`] is called.
@@ -37,6 +39,7 @@ impl Config {
             target,
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             backend: Backend::best(),
+            engine: Engine::default(),
             compute_units: NonZeroU32::MIN.saturating_add(7),
             reports_approximations: false,
         }

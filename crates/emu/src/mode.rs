@@ -56,6 +56,11 @@ impl Mode {
         Self::new(wave.scalar(Sreg::MODE), wave.scalar(Sreg::M0))
     }
 
+    /// The register's bits that count, unless M0 has a part in them.
+    pub fn register(self) -> Option<u32> {
+        (0..4).all(|operand| !self.indexes(operand)).then_some(self.0)
+    }
+
     pub fn bits(self) -> u32 {
         self.0
     }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
-use wavetank_isa::{Decoder, WaveSize};
+use wavetank_isa::{DecodeError, Decoder, Instruction, WaveSize};
 
 use crate::exec::{Block, Branch, Condition, StepPointer, SystemUop};
 use crate::fuse::fuse;
+use crate::jit::Functions;
 use crate::lower::{Builder, Sequel, lower};
 use crate::memory::{Region, pointer};
 use crate::mode::Mode;
@@ -32,7 +33,7 @@ pub struct Entry {
 
 /// The blocks of one region. None is ever dropped before the region is, so code that rewrites itself is not noticed.
 #[derive(Default)]
-pub struct Translations(RwLock<HashMap<Entry, Block>>, Sites);
+pub struct Translations(RwLock<HashMap<Entry, Block>>, Sites, pub Functions);
 
 impl std::fmt::Debug for Translations {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -50,6 +51,15 @@ impl Region {
         self.code.0.write().unwrap_or_else(PoisonError::into_inner).entry(entry).or_insert(block).entry()
     }
 
+    /// The instruction at `pc`, which must lie in the allocation.
+    pub fn decode(&self, decoder: &Decoder, pc: u64) -> Result<Instruction, DecodeError> {
+        let mut bytes = [0; INSTRUCTION_BYTES];
+        let length = (self.allocation.end() - pc).min(INSTRUCTION_BYTES as u64) as usize;
+        // SAFETY: the region is mapped, and holds that many bytes from `pc`.
+        unsafe { std::ptr::copy_nonoverlapping(pointer(pc), bytes.as_mut_ptr(), length) };
+        decoder.decode(&bytes[..length])
+    }
+
     /// Follows the code past conditional branches and through unconditional ones, until it comes round or ends.
     fn translate(&self, entry: Entry, config: &Config) -> Block {
         let decoder = Decoder::new(config.target.processor, entry.wave_size);
@@ -61,11 +71,7 @@ impl Region {
             && self.allocation.holds(pc, 1)
         {
             visited.push(pc);
-            let mut bytes = [0; INSTRUCTION_BYTES];
-            let length = (self.allocation.end() - pc).min(INSTRUCTION_BYTES as u64) as usize;
-            // SAFETY: the region is mapped, and holds that many bytes from `pc`.
-            unsafe { std::ptr::copy_nonoverlapping(pointer(pc), bytes.as_mut_ptr(), length) };
-            let sequel = match decoder.decode(&bytes[..length]) {
+            let sequel = match self.decode(&decoder, pc) {
                 Ok(instruction) => {
                     let (first, mode) = (builder.uops.len(), builder.mode);
                     let sequel = lower(&mut builder, &instruction, pc);

@@ -70,6 +70,12 @@ pub enum Uop {
     Probe(Probe),
 }
 
+impl Uop {
+    pub fn signals_barrier(&self) -> bool {
+        matches!(self, Self::System(SystemUop::BarrierSignal | SystemUop::BarrierIsFirst))
+    }
+}
+
 impl From<Sreg> for Uniform {
     fn from(register: Sreg) -> Self {
         Self::Register(register)

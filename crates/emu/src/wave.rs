@@ -1,5 +1,6 @@
 //! The state of one wave.
 
+use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
@@ -12,7 +13,7 @@ use crate::observe::Watch;
 pub const ROW_LANES: usize = 32;
 
 /// A place in the scalar file, which holds the SGPRs and all other uniform state. A 64-bit value takes two in a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sreg(pub u8);
 
 impl Sreg {
@@ -50,10 +51,19 @@ impl Sreg {
     pub fn plus(self, count: u8) -> Self {
         Self(self.0.wrapping_add(count))
     }
+
+    /// What it holds, if that never changes.
+    pub fn constant(self) -> Option<u32> {
+        match Self(self.0 & !1) {
+            Self::ZERO => Some(0),
+            Self::ONES => Some(u32::MAX),
+            _ => (self == Self::SCC.plus(1)).then_some(0),
+        }
+    }
 }
 
 /// A vector register. Its number is always below `COUNT`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Vreg(u16);
 
 impl Vreg {
@@ -72,7 +82,7 @@ impl Vreg {
     pub const AGPR: Self = Self(Self::VGPR.0 + Self::NAMED);
     /// gfx1250 has this many VGPRs, and no AGPRs.
     pub const MAX_VGPRS: u16 = 1024;
-    const COUNT: u16 = Self::VGPR.0 + Self::MAX_VGPRS;
+    pub const COUNT: u16 = Self::VGPR.0 + Self::MAX_VGPRS;
     /// The most registers that an operand spans. The file is that much longer, so no span leaves it.
     pub const MAX_SPAN: usize = 32;
 
@@ -89,6 +99,10 @@ impl Vreg {
     /// How many registers lie between `first` and this one, if it is not before `first`.
     pub fn since(self, first: Self) -> Option<u16> {
         self.0.checked_sub(first.0)
+    }
+
+    pub fn index(self) -> u16 {
+        self.0
     }
 
     pub fn is_temporary(self) -> bool {
@@ -127,6 +141,9 @@ pub struct Wave {
     /// The addresses and values of its last different coherent reads, and how many reads in a row were among them.
     pub last_reads: [(u64, u32); 8],
     pub repeats: u32,
+    /// Compiled code may go on here with the workgroup's waves below this index, and keeps some scalars for them.
+    pub successors: u32,
+    inheritance: [u32; Self::INHERITED],
     /// The address of lane 0's scratch.
     pub scratch: u64,
     pub(crate) watch: Watch,
@@ -134,6 +151,22 @@ pub struct Wave {
 }
 
 impl Wave {
+    pub const INHERITED: usize = 48;
+    /// Where some fields lie, in bytes.
+    pub const INDEX: i32 = offset_of!(Self, index) as i32;
+    pub const REPEATS: i32 = offset_of!(Self, repeats) as i32;
+    pub const SUCCESSORS: i32 = offset_of!(Self, successors) as i32;
+    pub const INHERITANCE: i32 = offset_of!(Self, inheritance) as i32;
+
+    /// Where a register lies in a wave, in bytes.
+    pub fn scalar_offset(register: Sreg) -> i32 {
+        offset_of!(Self, scalars) as i32 + 4 * i32::from(register.0)
+    }
+
+    pub fn vector_offset(register: Vreg, size: WaveSize) -> i32 {
+        offset_of!(Self, rows) as i32 + register.slot(size).0 as i32
+    }
+
     #[inline(always)]
     pub fn size(&self) -> WaveSize {
         if self.wave64 { WaveSize::Wave64 } else { WaveSize::Wave32 }

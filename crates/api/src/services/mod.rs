@@ -6,6 +6,9 @@ mod hostcall;
 mod printf;
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -43,6 +46,7 @@ pub(crate) struct Services {
     output: Box<dyn Output>,
     /// How many waves of one launch can be in a hostcall at once.
     waves: usize,
+    perf_map: bool,
     heap: Mutex<Option<Heap>>,
     idle: Mutex<Vec<Workspace>>,
     generation: Generation,
@@ -60,13 +64,14 @@ struct Workspace {
 }
 
 impl Services {
-    pub fn new(config: &Config, allocator: Arc<Allocator>, output: Box<dyn Output>) -> Self {
+    pub fn new(config: &Config, allocator: Arc<Allocator>, output: Box<dyn Output>, perf_map: bool) -> Self {
         let waves = RESIDENT_WAVES * (config.compute_units.get() as usize + config.threads.get());
         let generation = config.target.processor.generation();
         Self {
             allocator,
             output,
             waves,
+            perf_map,
             heap: Mutex::default(),
             idle: Mutex::default(),
             generation,
@@ -74,9 +79,10 @@ impl Services {
         }
     }
 
-    pub fn open<'a>(&'a self, control: &'a Control) -> Session<'a> {
+    pub fn open<'a>(&'a self, control: &'a Control, kernel: &'a str) -> Session<'a> {
         let workspace = lock(&self.idle).pop().unwrap_or_default();
-        Session { services: self, control, workspace, messages: Mutex::default(), unknown_service: OnceLock::new() }
+        let (messages, unknown_service) = Default::default();
+        Session { services: self, control, kernel, workspace, messages, unknown_service }
     }
 }
 
@@ -94,6 +100,7 @@ pub(crate) struct GridPlace {
 pub(crate) struct Session<'a> {
     services: &'a Services,
     control: &'a Control,
+    kernel: &'a str,
     workspace: Workspace,
     messages: Mutex<Messages>,
     unknown_service: OnceLock<u32>,
@@ -161,6 +168,16 @@ impl Host for Session<'_> {
             && lock(approximated).insert(mnemonic)
         {
             output.approximated(mnemonic, bound);
+        }
+    }
+
+    fn compiled(&self, pc: u64, addresses: Range<u64>) {
+        if self.services.perf_map {
+            // `perf` looks nowhere else. Without the line it shows bare addresses, which is no reason to stop.
+            let map = File::options().append(true).create(true).open(format!("/tmp/perf-{}.map", std::process::id()));
+            let line =
+                format!("{:x} {:x} {} [{pc:#x}]\n", addresses.start, addresses.end - addresses.start, self.kernel);
+            let _ = map.and_then(|mut map| map.write_all(line.as_bytes()));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Kernels that clang compiled give the right bits on every target, wave size and SIMD back end.
+//! Kernels that clang compiled give the right bits on every target, wave size, SIMD back end and engine.
 
 #![cfg(test)]
 
@@ -26,9 +26,11 @@ const OTHERS: [(&str, &str); 8] = [
     ("gfx906", "gfx9-generic"),
 ];
 
+/// A back end's name ends in `_jit` if all code is to be compiled.
 fn run_on(gpu: &str, backend: &str) -> Command {
-    let mut command = wavetank_run(gpu);
-    command.env("WAVETANK_SIMD", backend);
+    let (mut command, (simd, engine)) =
+        (wavetank_run(gpu), backend.split_once('_').unwrap_or((backend, "interpreter")));
+    command.env("WAVETANK_SIMD", simd).env("WAVETANK_ENGINE", engine);
     command
 }
 
@@ -76,7 +78,9 @@ macro_rules! on_each_backend {
         )*}
 
         on_each_backend!(avx2, "needs the HIP SDK and AVX2", $($name)*);
+        on_each_backend!(avx2_jit, "needs the HIP SDK and AVX2", $($name)*);
         on_each_backend!(avx512, "needs the HIP SDK and AVX-512", $($name)*);
+        on_each_backend!(avx512_jit, "needs the HIP SDK and AVX-512", $($name)*);
     };
     ($backend:ident, $needs:literal, $($name:ident)*) => {
         mod $backend {$(

@@ -2,6 +2,7 @@
 
 mod float_environment;
 mod kernel;
+mod runner;
 mod worker;
 mod workgroup;
 

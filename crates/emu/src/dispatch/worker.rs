@@ -8,16 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Dispatch;
+use super::runner::Runner;
 use super::workgroup::{Workgroup, retire};
 use crate::exec::{Context, Exit, StepPointer};
-use crate::mode::Mode;
+use crate::jit::OwnedFrame;
 use crate::observe::{Choice, Observer, Origin, Tags, Verdict, Watch};
 use crate::translate::Entry;
-use crate::wave::Wave;
 use crate::{Activity, Fault, PacketError, Stop};
 
-/// The jumps that a wave may take before the next has its turn.
-const TURN: u32 = 1024;
 /// A thread costs about this much to start, so shorter dispatches stay on the caller's.
 const RECRUIT_AFTER: Duration = Duration::from_micros(100);
 /// Workgroups are claimed in batches that take about this long, up to a limit.
@@ -28,7 +26,6 @@ const MAX_BATCH: u64 = 64;
 const PATIENCE: u32 = 2048;
 /// No compute unit holds more waves.
 const WAVES_PER_UNIT: usize = 64;
-const JUMP_CACHE: usize = 64;
 
 /// What outlives a dispatch, so that the next maps no memory.
 #[derive(Default)]
@@ -36,6 +33,7 @@ pub struct Spares {
     /// The address of a page for the packet and the queue.
     pub runtime_page: Option<u64>,
     workgroups: Vec<Workgroup>,
+    frame: Option<OwnedFrame>,
 }
 
 impl std::fmt::Debug for Spares {
@@ -46,14 +44,9 @@ impl std::fmt::Debug for Spares {
 
 pub struct Worker<'a> {
     dispatch: &'a Dispatch<'a>,
-    context: Context<'a>,
-    entry: StepPointer,
-    /// The same with probes, if there is an observer.
+    runner: Runner<'a>,
+    /// The kernel's first step with probes, if there is an observer.
     observed_entry: Option<StepPointer>,
-    /// Where recent indirect jumps led.
-    jumps: [Option<(Entry, StepPointer)>; JUMP_CACHE],
-    /// The packed ids of the work-items in a workgroup of this size.
-    ids: ([u32; 3], [u32; 1024]),
     batch: Range<u64>,
     batch_size: u64,
     batch_began: Instant,
@@ -77,11 +70,8 @@ impl<'a> Worker<'a> {
         (context.observer, context.gws) = (observer, Some(&kernel.gws));
         Self {
             dispatch,
-            context,
+            runner: Runner::new(dispatch, context),
             observed_entry,
-            entry: kernel.code.block(kernel.entry, device.config()),
-            jumps: [None; _],
-            ids: ([0; 3], [0; _]),
             batch: 0..0,
             batch_size: 1,
             batch_began: Instant::now(),
@@ -94,7 +84,10 @@ impl<'a> Worker<'a> {
 
     /// Works until no workgroup is left. `recruit` starts another worker, and says whether to ask again.
     pub fn run(mut self, spares: &mut Spares, recruit: impl Fn() -> bool) -> Result<(), Stop> {
+        spares.frame = spares.frame.take().or_else(OwnedFrame::new);
+        spares.frame.iter_mut().for_each(|frame| self.runner.lend(frame));
         let outcome = self.schedule(&mut spares.workgroups, recruit);
+        self.runner.finish();
         self.dispatch.control.finish(self.finished);
         spares.workgroups.truncate(1);
         outcome
@@ -106,8 +99,8 @@ impl<'a> Worker<'a> {
         let capacity = WAVES_PER_UNIT.saturating_mul(config.compute_units.get() as usize);
         let has_room =
             |resident: &[Workgroup]| resident.iter().map(|group| group.wave_count as usize).sum::<usize>() < capacity;
-        let mut recruit_at =
-            (config.threads.get() > 1 && self.context.observer.is_none()).then(|| self.batch_began + RECRUIT_AFTER);
+        let mut recruit_at = (config.threads.get() > 1 && self.runner.context.observer.is_none())
+            .then(|| self.batch_began + RECRUIT_AFTER);
         let (mut resident, mut wanted) = (0, 1);
         loop {
             while resident < wanted && self.admit(pool, resident) {
@@ -139,7 +132,7 @@ impl<'a> Worker<'a> {
                 }
                 std::thread::yield_now();
             }
-            if let Some(observer) = &mut self.context.observer {
+            if let Some(observer) = &mut self.runner.context.observer {
                 let can_admit =
                     (!self.batch.is_empty() || self.dispatch.unclaimed() > 0) && has_room(&pool[..resident]);
                 match observer.round_ends(can_admit) {
@@ -169,7 +162,7 @@ impl<'a> Worker<'a> {
                 self.claim_batch();
             }
             let Some(index) = self.batch.next() else { return false };
-            let choice = self.context.observer.as_mut().map_or(Choice::Run, |observer| observer.choose(index));
+            let choice = self.runner.context.observer.as_mut().map_or(Choice::Run, |observer| observer.choose(index));
             if slot == pool.len() {
                 pool.push(Workgroup::default());
             }
@@ -213,7 +206,7 @@ impl<'a> Worker<'a> {
     /// Gives each wave of a workgroup one turn. Says whether any of them polled.
     #[inline(always)]
     fn round(&mut self, workgroup: &mut Workgroup) -> Result<bool, Stop> {
-        (self.context.lds, self.context.barrier) = (workgroup.lds(), workgroup.barrier);
+        (self.runner.context.lds, self.runner.context.barrier) = (workgroup.lds(), workgroup.barrier);
         let mut polled = false;
         let mut index = 0;
         loop {
@@ -224,14 +217,19 @@ impl<'a> Worker<'a> {
                 self.start_wave(workgroup)?;
             }
             let (wave, activity) = &mut workgroup.waves[index];
-            if *activity == Activity::AtBarrier && self.context.barrier.holds_back(wave) {
+            if *activity == Activity::AtBarrier && self.runner.context.barrier.holds_back(wave) {
                 index += 1;
                 continue;
             }
-            *activity = match self.turn(wave) {
+            let exit = self.runner.turn(wave);
+            // Compiled code may have ended this wave, and gone on with later ones in its place.
+            let passed = (wave.index + 1).saturating_sub(workgroup.started);
+            workgroup.started += passed;
+            self.runner.context.barrier.members -= passed;
+            *activity = match exit {
                 Exit::End => {
-                    self.context.tell(wave, |observer, wave| observer.wave_ends(wave));
-                    self.context.barrier.leave(wave);
+                    self.runner.context.tell(wave, |observer, wave| observer.wave_ends(wave));
+                    self.runner.context.barrier.leave(wave);
                     retire(&mut workgroup.waves[index..workgroup.live]);
                     workgroup.live -= 1;
                     continue;
@@ -244,91 +242,36 @@ impl<'a> Worker<'a> {
             polled |= *activity == Activity::Polling;
             index += 1;
         }
-        workgroup.barrier = self.context.barrier;
+        workgroup.barrier = self.runner.context.barrier;
         self.spent_turns += 1;
         Ok(polled)
     }
 
     #[cold]
     fn fault(&mut self, workgroup: &mut Workgroup, index: usize) -> Stop {
-        self.context.tell(&mut workgroup.waves[index].0, |observer, wave| observer.wave_faults(wave));
+        self.runner.context.tell(&mut workgroup.waves[index].0, |observer, wave| observer.wave_faults(wave));
         let wave = &workgroup.waves[index].0;
-        let (fault, lane) = self.context.fault.take().unwrap_or((Fault::BadJump { target: wave.pc }, None));
+        let (fault, lane) = self.runner.context.fault.take().unwrap_or((Fault::BadJump { target: wave.pc }, None));
         Stop::Fault { place: workgroup.place(wave, lane), fault }
     }
 
     #[inline(always)]
     fn start_wave(&mut self, workgroup: &mut Workgroup) -> Result<(), PacketError> {
         let kernel = &self.dispatch.kernel;
-        if workgroup.started == 0 && self.ids.0 != workgroup.size {
-            self.number_work_items(workgroup);
+        if workgroup.started == 0 {
+            self.runner.prepare(workgroup);
         }
         let (seat, observed) = (workgroup.seat(), workgroup.observed);
-        let scratch = self.context.scratch_stride as usize * kernel.entry.wave_size.lanes() as usize;
+        let scratch = self.runner.context.scratch_stride as usize * kernel.entry.wave_size.lanes() as usize;
         let wave = workgroup.add_wave(scratch).map_err(|_| PacketError::OutOfMemory)?;
-        kernel.start(wave, seat, &self.ids.1);
-        (wave.resume, wave.watch.is_on) = (Some(self.entry), false);
+        kernel.start(wave, seat, &self.runner.ids);
+        (wave.resume, wave.watch.is_on) = (Some(self.runner.entry), false);
         if let Some(workgroup) = observed {
             wave.resume = self.observed_entry;
             wave.watch = Watch { is_on: true, attention: Tags::ALL, token: workgroup as usize };
             let origin = Origin { workgroup, wave: seat.index, waves: seat.wave_count };
-            self.context.tell(wave, |observer, wave| observer.wave_starts(wave, origin));
+            self.runner.context.tell(wave, |observer, wave| observer.wave_starts(wave, origin));
         }
         Ok(())
-    }
-
-    #[cold]
-    fn number_work_items(&mut self, workgroup: &Workgroup) {
-        let [width, height, depth] = workgroup.size;
-        let ids =
-            (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| z << 20 | y << 10 | x)));
-        self.ids = (workgroup.size, [0; _]);
-        self.ids.1.iter_mut().zip(ids).for_each(|(slot, id)| *slot = id & self.dispatch.kernel.id_mask);
-    }
-
-    /// Runs a wave until it stops, or has used its turn, which it reports as a jump.
-    #[inline(always)]
-    fn turn(&mut self, wave: &mut Wave) -> Exit {
-        let Some(mut step) = wave.resume else { return Exit::Fault };
-        for _ in 0..TURN {
-            // SAFETY: the step was translated for this device and wave size, and the kernel or the context holds its region.
-            step = match unsafe { step.run(wave, &mut self.context) } {
-                Some(next) => next,
-                None => match self.context.exit {
-                    Exit::Jump => match self.resolve(wave) {
-                        Some(next) => next,
-                        None => return Exit::Fault,
-                    },
-                    exit => return exit,
-                },
-            };
-        }
-        wave.resume = Some(step);
-        Exit::Jump
-    }
-
-    /// Finds the code at the wave's `pc`.
-    fn resolve(&mut self, wave: &mut Wave) -> Option<StepPointer> {
-        let (from, link) = self.context.jump;
-        let entry = Entry { pc: wave.pc, mode: Mode::of(wave), wave_size: wave.size(), observed: wave.watch.is_on };
-        let cached = &mut self.jumps[((entry.pc as usize / 4) ^ entry.mode.bits() as usize) % JUMP_CACHE];
-        if let (None, Some((known, step))) = (link, *cached)
-            && known == entry
-        {
-            return Some(step);
-        }
-        let region = self.context.region(entry.pc, false);
-        let Some(region) = region.filter(|region| region.holds_code(entry.pc)) else {
-            self.context.stop(wave, from, Fault::BadJump { target: entry.pc }, None);
-            return None;
-        };
-        let step = region.block(entry, self.dispatch.device.config());
-        *cached = Some((entry, step));
-        // A link into another region could outlive its target.
-        if let Some(link) = link.filter(|_| region.allocation.holds(from, 1)) {
-            // SAFETY: the link lies in the block that the wave has just left, whose region is still held.
-            unsafe { link.as_ref() }.set(step);
-        }
-        Some(step)
     }
 }

@@ -8,6 +8,7 @@ use wavetank_isa::Family;
 use super::matrix::FACTOR_DWORDS;
 use super::sync::NamedBarrier;
 use super::{Flow, Gws, Link};
+use crate::jit::Frame;
 use crate::memory::{HeldRegions, Region};
 use crate::observe::Observer;
 use crate::wave::{OwnedWave, ROW_LANES, Row, Wave};
@@ -83,7 +84,7 @@ pub enum Exit {
     Barrier,
     /// It is waiting for something that another wave, or the host, must do.
     Poll,
-    /// Its observer has ended its turn.
+    /// Its observer, or compiled code, has ended its turn.
     Yield,
     /// It needs the block at its `pc`. See [`Context::jump`].
     Jump,
@@ -115,6 +116,8 @@ pub struct Context<'a> {
     pub observer: Option<&'a mut dyn Observer>,
     /// The wave on which the observer rehearses instructions.
     pub double: Option<OwnedWave>,
+    /// That of compiled code, if any may run.
+    pub frame: *mut Frame,
     memory: &'a Memory,
     held: HeldRegions,
     /// What each load, and then each store, last touched.
@@ -141,6 +144,7 @@ impl<'a> Context<'a> {
             factors: [[row; _]; 2],
             observer: None,
             double: None,
+            frame: std::ptr::null_mut(),
             memory,
             held: HeldRegions::default(),
             sites: [[Span::default(); SITES]; 2],

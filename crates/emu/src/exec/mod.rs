@@ -50,6 +50,17 @@ pub struct StepPointer(NonNull<Handler>);
 type Handler = unsafe fn(StepPointer, &mut Wave, &mut Context<'_>) -> Option<StepPointer>;
 
 impl StepPointer {
+    pub fn address(self) -> u64 {
+        self.0.as_ptr().expose_provenance() as u64
+    }
+
+    /// # Safety
+    /// `address` must be a step's.
+    pub unsafe fn at(address: u64) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { NonNull::new_unchecked(std::ptr::with_exposed_provenance_mut(address as usize)) })
+    }
+
     /// # Safety
     /// The step's block must be alive, and translated for this wave's size on a back end that the CPU has.
     #[inline(always)]
@@ -219,6 +230,13 @@ impl Block {
             }
         }
         system::push_branch(&mut steps, Branch { condition: Condition::Always, ..last });
+        Self(steps.words.into())
+    }
+
+    /// A block of one step, which must always leave it.
+    pub fn of<A: Action>(action: A) -> Self {
+        let mut steps = Steps { words: Vec::new(), backend: Backend::Portable, wave_size: WaveSize::Wave32 };
+        steps.push(action);
         Self(steps.words.into())
     }
 

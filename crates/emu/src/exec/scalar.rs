@@ -15,6 +15,8 @@ use crate::{Access, Fault};
 pub trait ScalarWord: Copy {
     fn read(wave: &Wave, register: Sreg, constant: u64) -> Self;
     fn write(self, wave: &mut Wave, register: Sreg);
+    fn from_bits(bits: u64) -> Self;
+    fn to_bits(self) -> u64;
 }
 
 macro_rules! scalar_words {
@@ -28,6 +30,14 @@ macro_rules! scalar_words {
             #[inline(always)]
             fn write(self, wave: &mut Wave, register: Sreg) {
                 wave.$set(register, self as $bits);
+            }
+
+            fn from_bits(bits: u64) -> Self {
+                bits as Self
+            }
+
+            fn to_bits(self) -> u64 {
+                (self as $bits).into()
             }
         }
     )*};
@@ -47,6 +57,12 @@ impl ScalarWord for () {
 
     #[inline(always)]
     fn write(self, _: &mut Wave, _: Sreg) {}
+
+    fn from_bits(_: u64) {}
+
+    fn to_bits(self) -> u64 {
+        0
+    }
 }
 
 /// The arithmetic of a scalar operation.

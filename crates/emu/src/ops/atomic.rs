@@ -15,6 +15,17 @@ pub struct FloatRules {
     pub flush: bool,
 }
 
+static ADDITION: AtomicOp = addition;
+
+#[inline(never)]
+fn addition(old: u64, data: u64, _: u64) -> u64 {
+    old.wrapping_add(data)
+}
+
+pub fn is_addition(op: AtomicOp) -> bool {
+    std::ptr::fn_addr_eq(op, ADDITION)
+}
+
 /// The operation with this name and type, as gfx11 spells them. A compare-and-swap's `other` is what it expects.
 pub fn named(name: &str, ty: &str, rules: FloatRules) -> Option<AtomicOp> {
     Some(match (name, ty) {
@@ -31,7 +42,7 @@ pub fn named(name: &str, ty: &str, rules: FloatRules) -> Option<AtomicOp> {
         ("or", _) => |old, data, _| old | data,
         ("xor", _) => |old, data, _| old ^ data,
         ("mskor", _) => |old, data, other| old & !data | other,
-        ("add", "u32" | "u64") => |old, data, _| old.wrapping_add(data),
+        ("add", "u32" | "u64") => ADDITION,
         ("sub", _) => |old, data, _| old.wrapping_sub(data),
         ("rsub", _) => |old, data, _| data.wrapping_sub(old),
         ("csub" | "sub_clamp", _) => |old, data, _| old.saturating_sub(data),

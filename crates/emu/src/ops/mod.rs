@@ -35,7 +35,9 @@ macro_rules! operations {
                 inputs: INPUTS,
                 outputs: Op::OUTPUTS,
                 uses_masks: Op::READS_CARRY || Op::WRITES_FLAGS,
+                writes_flags: Op::WRITES_FLAGS,
                 vectorised: Op::VECTORISED,
+                trace: if Op::VECTORISED { Some(Op::apply::<$crate::simd::Traced>) } else { None },
                 evaluate: Op::apply::<V>,
                 plain: Variant::new::<Op, INPUTS, 0>(),
                 variants: &[$($(Variant::new::<Op, INPUTS, $uniform>()),*)?],
@@ -59,12 +61,12 @@ pub mod transcendental;
 pub use scalar::ScalarOp;
 
 use crate::exec::Variant;
-use crate::simd::{Float, Lanes, Mask, Portable, U64};
+use crate::simd::{Float, Lanes, Mask, Portable, Traced, U64};
 
 /// The most dwords that an operation reads: three doubles and a rounding mode.
 pub const MAX_INPUTS: usize = 7;
 
-type Evaluate = fn(&[Portable; MAX_INPUTS], Mask<Portable>) -> ([Portable; 2], Mask<Portable>);
+type Evaluate<V> = fn(&[V; MAX_INPUTS], Mask<V>) -> ([V; 2], Mask<V>);
 
 /// An operation on lanes.
 pub struct VectorOp {
@@ -73,10 +75,13 @@ pub struct VectorOp {
     pub outputs: usize,
     /// It reads or writes a lane mask.
     pub uses_masks: bool,
+    pub writes_flags: bool,
     /// Otherwise each lane costs time.
     pub vectorised: bool,
     /// Computes one lane.
-    pub evaluate: Evaluate,
+    pub evaluate: Evaluate<Portable>,
+    /// Tells the JIT how, if it is vectorised.
+    pub trace: Option<Evaluate<Traced>>,
     /// The code for inputs that are all vector registers, and for other patterns.
     pub plain: Variant,
     pub variants: &'static [Variant],

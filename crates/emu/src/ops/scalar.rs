@@ -4,12 +4,34 @@ use wavetank_isa::BufferFormat;
 use wavetank_isa::Generation::{Gfx9, Gfx10, Gfx11, Gfx12};
 
 use super::formatted;
-use crate::exec::{ScalarOperation, Steps, push_scalar};
+use crate::exec::{ScalarOperation, ScalarWord, Steps, push_scalar};
+use crate::jit::Form;
+use crate::jit::ir::Integer;
 use crate::uop::ScalarUop;
 
 #[derive(Clone, Copy)]
 pub struct ScalarOp {
     pub push: fn(&mut Steps, &ScalarUop),
+    /// Computes it from constants and SCC.
+    pub evaluate: fn(u64, u64, &mut u32) -> u64,
+    /// The widths of its sources and its result.
+    pub dwords: [u8; 3],
+    pub form: Form,
+}
+
+impl ScalarOp {
+    const fn new<Op: ScalarOperation>() -> Self {
+        Self {
+            push: push_scalar::<Op>,
+            evaluate: |a, b, scc| Op::apply(Op::A::from_bits(a), Op::B::from_bits(b), scc).to_bits(),
+            dwords: [size_of::<Op::A>() as u8 / 4, size_of::<Op::B>() as u8 / 4, size_of::<Op::Result>() as u8 / 4],
+            form: Form::Opaque,
+        }
+    }
+
+    const fn compiled_as(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
 }
 
 /// Defines an operation from the types of its sources and result. The body may read and set the word that holds SCC.
@@ -25,7 +47,7 @@ macro_rules! op {
                 $($body)*
             }
         }
-        ScalarOp { push: push_scalar::<Op> }
+        ScalarOp::new::<Op>()
     }};
 }
 
@@ -131,6 +153,10 @@ fn shifted_sum(a: u32, shift: u32, b: u32) -> (u32, bool) {
 
 /// The operation that a mnemonic names, given without `s_` and its types, and the type of its first source.
 pub fn named(name: &str, ty: &str) -> Option<ScalarOp> {
+    Some(arithmetic(name, ty)?.compiled_as(Form::named(name, ty)))
+}
+
+fn arithmetic(name: &str, ty: &str) -> Option<ScalarOp> {
     Some(match (name, ty) {
         ("add" | "add_co", "u32") => with_scc!(|a: u32, b: u32, _| a.overflowing_add(b)),
         ("sub" | "sub_co", "u32") => with_scc!(|a: u32, b: u32, _| a.overflowing_sub(b)),
@@ -180,10 +206,10 @@ pub fn named(name: &str, ty: &str) -> Option<ScalarOp> {
 }
 
 // Lowering builds other instructions from these, which leave SCC alone.
-pub const MOV: ScalarOp = op!(|a: u32, _: (), _| -> u32 { a });
-pub const MOV_64: ScalarOp = op!(|a: u64, _: (), _| -> u64 { a });
-pub const AND: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a & b });
-pub const AND_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { a & b });
+pub const MOV: ScalarOp = op!(|a: u32, _: (), _| -> u32 { a }).compiled_as(Form::Move);
+pub const MOV_64: ScalarOp = op!(|a: u64, _: (), _| -> u64 { a }).compiled_as(Form::Move);
+pub const AND: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a & b }).compiled_as(Form::Plain(Integer::And));
+pub const AND_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { a & b }).compiled_as(Form::Plain(Integer::And));
 pub const IS_ZERO: ScalarOp = op!(|a: u32, _: (), _| -> u64 { (a == 0).into() });
 pub const IS_ZERO_64: ScalarOp = op!(|a: u64, _: (), _| -> u64 { (a == 0).into() });
 pub const COUNT_ONES_64: ScalarOp = op!(|a: u64, _: (), _| -> u32 { a.count_ones() });
@@ -193,11 +219,13 @@ pub const EXTRACT: ScalarOp =
 /// The reverse: shifts `a` up, and keeps the bits in the mask.
 pub const DEPOSIT: ScalarOp =
     op!(|a: u32, field: u64, _| -> u32 { a.wrapping_shl(field as u32) & (field >> 32) as u32 });
-pub const OR: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a | b });
-pub const ADD: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a.wrapping_add(b) });
-pub const ADD_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { a.wrapping_add(b) });
+pub const OR: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a | b }).compiled_as(Form::Plain(Integer::Or));
+pub const ADD: ScalarOp = op!(|a: u32, b: u32, _| -> u32 { a.wrapping_add(b) }).compiled_as(Form::Plain(Integer::Add));
+pub const ADD_64: ScalarOp =
+    op!(|a: u64, b: u64, _| -> u64 { a.wrapping_add(b) }).compiled_as(Form::Plain(Integer::Add));
 /// The whole product.
-pub const MUL_WIDE: ScalarOp = op!(|a: u32, b: u32, _| -> u64 { u64::from(a) * u64::from(b) });
+pub const MUL_WIDE: ScalarOp =
+    op!(|a: u32, b: u32, _| -> u64 { u64::from(a) * u64::from(b) }).compiled_as(Form::Plain(Integer::Mul));
 /// All ones if the two are equal, and else zero.
 pub const EQUAL: ScalarOp = op!(|a: u32, b: u32, _| -> u64 { if a == b { u64::MAX } else { 0 } });
 pub const LESS_64: ScalarOp = op!(|a: u64, b: u64, _| -> u64 { (a < b).into() });

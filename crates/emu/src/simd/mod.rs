@@ -47,9 +47,11 @@ mod avx2;
 mod avx512;
 mod float;
 mod portable;
+mod traced;
 
 pub use float::{F32, F64, Float};
 pub use portable::{Portable, settle_f32, settle_f64};
+pub use traced::{Traced, trace};
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
 
@@ -160,6 +162,12 @@ pub trait Lanes: Copy + Operators<Self> + Operators<u32> + Not<Output = Self> {
     fn fma_f64(a: Self::Wide, b: Self::Wide, c: Self::Wide) -> Self::Wide;
     fn sqrt_f64(a: Self::Wide) -> Self::Wide;
 
+    /// Operations ask this of their rare cases. The JIT takes the answer to be no, behind a guard.
+    #[inline(always)]
+    fn any(truths: Self::Truths) -> bool {
+        Self::bits(truths) != 0
+    }
+
     /// Widens the low halves, and the high halves.
     #[inline(always)]
     fn f16_pairs_to_f32(self) -> [Self; 2] {
@@ -228,7 +236,7 @@ impl<V: Lanes> Mask<V> {
 
     #[inline(always)]
     pub fn any(self) -> bool {
-        self.bits() != 0
+        V::any(self.0)
     }
 
     #[inline(always)]

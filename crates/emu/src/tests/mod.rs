@@ -3,6 +3,7 @@
 mod accuracy;
 mod arithmetic;
 mod back_ends;
+mod engines;
 mod matrices;
 mod opcodes;
 
