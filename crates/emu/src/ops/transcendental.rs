@@ -1,18 +1,19 @@
 //! Reciprocals, roots, exponentials and the like.
 //!
-//! The hardware approximates these to within an ulp, by tables that AMD does not publish. Here they are as near as the
-//! host can make them, and the same on every host.
+//! The hardware approximates these to within an ulp, by tables that AMD does not publish. Here they are within an ulp
+//! too, and the same on every host.
 
+use std::f32::consts::LN_2;
 use std::f64::consts::TAU;
 
-use crate::simd::{F32, F64, settle_f32};
+use crate::simd::{F32, F64, Lanes, rounding, settle_f32};
 
 operations! {
     RCP_F32(a: F32<V>) -> F32<V> = F32::power_of_two(0).div(a.flushed()).flushed();
     SQRT_F32(a: F32<V>) -> F32<V> = a.flushed().sqrt();
-    RSQ_F32(a: f32) -> f32 = flushing(a, |a| (1.0 / f64::from(a).sqrt()) as f32);
-    EXP_F32(a: f32) -> f32 = flushing(a, libm::exp2f);
-    LOG_F32(a: f32) -> f32 = flushing(a, |a| libm::log2(a.into()) as f32);
+    RSQ_F32(a: F32<V>) -> F32<V> = reciprocal_root(a.flushed());
+    EXP_F32(a: F32<V>) -> F32<V> = exp2(a);
+    LOG_F32(a: f32) -> f32 = settle_f32(libm::log2(if a.is_subnormal() { 0.0 } else { a.into() }) as f32, [a]);
     TANH_F32(a: f32) -> f32 = settle_f32(libm::tanh(a.into()) as f32, [a]);
     /// The angle is in whole turns.
     SIN_F32(a: f32) -> f32 = settle_f32(if a == 0.0 { a } else { sine(reduced(a)) }, [a]);
@@ -54,11 +55,35 @@ const TWO_OVER_PI: [u64; 19] = [
     0x56033046fc7b0000,
 ];
 
-/// These instructions take and give no denormals, whatever MODE says.
 #[inline(always)]
-fn flushing(a: f32, function: impl Fn(f32) -> f32) -> f32 {
-    let flush = |value: f32| if value.is_subnormal() { 0_f32.copysign(value) } else { value };
-    settle_f32(flush(function(flush(a))), [a])
+fn constant<V: Lanes>(value: f32) -> F32<V> {
+    F32::new(V::splat(value.to_bits()))
+}
+
+/// Corrects the estimate by the exact remainders of its root and its division.
+#[inline(always)]
+fn reciprocal_root<V: Lanes>(a: F32<V>) -> F32<V> {
+    let root = a.sqrt();
+    let (estimate, negated) = (constant(1.0).div(root), F32::new(root.high ^ 1 << 31));
+    let (of_division, of_root) = (negated.fma(estimate, constant(1.0)), negated.fma(root, a));
+    let corrected = estimate.fma(of_root.mul(estimate).fma(estimate.mul(constant(-0.5)), of_division), estimate);
+    corrected.unless(corrected.is_nan(), estimate)
+}
+
+/// It gives no denormals, whatever MODE says.
+#[inline(always)]
+fn exp2<V: Lanes>(a: F32<V>) -> F32<V> {
+    // From the highest power down. They interpolate (2^x - 1) / x at the Chebyshev nodes of -1/2 to 1/2.
+    const TERMS: [f32; 7] = [1.545_316_3e-4, 1.339_086_3e-3, 9.618_082e-3, 5.550_357e-2, 0.240_226_5, LN_2, 1.0];
+    let whole = a.high.round::<{ rounding::NEAREST_EVEN }>();
+    let (fraction, mut sum) = (F32::new(a.high.sub_f32(whole)), constant(TERMS[0]));
+    for &term in &TERMS[1..] {
+        sum = sum.fma(fraction, constant(term));
+    }
+    F32::new(sum.high + (whole.f32_to_i32() << 23))
+        .unless(a.lt(constant(-126.0)), constant(0.0))
+        .unless(constant(128.0).le(a), constant(f32::INFINITY))
+        .unless(a.is_nan(), a.quiet())
 }
 
 /// The angle between -1/2 and 1/2 of a turn, exactly.
@@ -70,4 +95,27 @@ fn reduced(turns: f32) -> f64 {
 fn sine(turns: f64) -> f32 {
     let folded = if turns.abs() > 0.25 { 0.5_f64.copysign(turns) - turns } else { turns };
     libm::sin(folded * TAU) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::Portable;
+
+    #[test]
+    fn exp_and_rsq_are_within_an_ulp_of_the_hosts_doubles() {
+        for bits in (0..=u32::MAX).step_by(1021).chain([0x7f80_0000, 0xff80_0000, 1 << 31]) {
+            let (a, lanes) = (f32::from_bits(bits), F32::new(Portable::splat(bits)));
+            let a = f64::from(if a.is_subnormal() { 0_f32.copysign(a) } else { a });
+            for (got, exact) in [(exp2(lanes), a.exp2()), (reciprocal_root(lanes.flushed()), a.sqrt().recip())] {
+                let (got, near) = (f32::from_bits(got.high.first()), exact as f32);
+                let is_right = match near {
+                    _ if near.is_normal() => (f64::from(got) - exact).abs() < f64::from(near.next_up() - near),
+                    _ if near.is_subnormal() => got == 0.0,
+                    _ => got == near || got.is_nan() && near.is_nan(),
+                };
+                assert!(is_right, "{a:e}: {got:e}, not {exact:e}");
+            }
+        }
+    }
 }
