@@ -216,7 +216,16 @@ impl Matrix<'_> {
         let saturates = !is_float && self.instruction.flag(Field::Clamp);
         let modifies = is_float && !self.name.shape.sparse;
         let (neg, abs) = (modifies && self.bit(Field::Neg, 2), modifies && self.bit(Field::NegHi, 2));
-        if !(result_type.ends_with("16") || saturates || neg || abs) {
+        // The step writes D a part at a time, which must not change what it has yet to read.
+        let is_shifted = |from: Vreg, to: Vreg| from.since(to).is_some_and(|distance| (1..results).contains(&distance));
+        let overlaps = match (uop.product, addend) {
+            (Product::Sparse { index, .. }, _) => {
+                index.plus(1).since(destination).is_some_and(|distance| distance <= results)
+            }
+            (_, Source::Vector(first)) => is_shifted(first, destination) || is_shifted(destination, first),
+            _ => false,
+        };
+        if !(result_type.ends_with("16") || saturates || neg || abs || overlaps) {
             return self.b.push(Uop::Matrix(Box::new(uop)));
         }
         // gfx11 keeps a 16-bit element in the half of each register that `op_sel` chooses, and gfx12 packs them.

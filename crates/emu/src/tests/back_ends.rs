@@ -15,6 +15,8 @@ use crate::{Backend, Fault, Memory, MemoryKind};
 /// The size of the allocation, and of LDS.
 const BYTES: usize = 4096;
 const SCRATCH: u32 = 256;
+/// The bits of MODE that lead to registers beyond those that are filled.
+const OTHER_REGISTERS: u32 = Mode::GPR_IDX_EN | 0xff << Mode::VGPR_MSB_FIELD;
 
 /// Gives an instruction's address operands values that mostly lie in memory, in the patterns that have code of their own.
 fn aim(instruction: &Instruction, wave: &mut OwnedWave, base: u64, rng: &mut Rng) {
@@ -74,7 +76,7 @@ impl Bench {
         wave.set_scalar(Sreg::M0, rng.u32(..3));
         wave.set_scalar(Sreg::SCC, rng.u32(..2));
         wave.set_pair(Sreg::EXEC, [u64::MAX, u64::MAX, rng.u64(..), 1 << rng.u32(..64)][rng.usize(..4)]);
-        wave.set_scalar(Sreg::MODE, if rng.bool() { 0x3f0 } else { rng.u32(..) & !Mode::GPR_IDX_EN });
+        wave.set_scalar(Sreg::MODE, if rng.bool() { 0x3f0 } else { rng.u32(..) & !OTHER_REGISTERS });
         aim(instruction, wave, self.arena, &mut rng);
         wave.scratch = self.arena + 2 * BYTES as u64;
         wave.repeats = 0;
@@ -120,7 +122,7 @@ fn agrees_with_portable_code(backend: Backend) {
             let mnemonic = instruction.mnemonic();
             let reaches_far = instruction.operands().any(|(_, operand)| operand.number >= 256 + 2 * VGPRS)
                 || mnemonic.contains("movrel");
-            if mnemonic.contains("time") || mnemonic.contains("getreg") || mnemonic.contains("sendmsg") || reaches_far {
+            if ["time", "cycles", "getreg", "sendmsg"].iter().any(|clock| mnemonic.contains(clock)) || reaches_far {
                 continue;
             }
             let seed = rng.u64(..);
