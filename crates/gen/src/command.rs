@@ -2,7 +2,7 @@
 
 use crate::expression::Kind;
 use crate::names::named;
-use crate::{DataDirection, DataType, Expr, MemoryType};
+use crate::{DataDirection, DataType, Expr, MemoryType, PointerType};
 
 named! {
     /// Which part of a tensor, or of a scalar, a parameter is.
@@ -56,6 +56,13 @@ pub struct Parameter {
     pub data_type: DataType,
     /// What the kernel does with the memory, if it is an address.
     pub direction: Option<DataDirection>,
+}
+
+impl Parameter {
+    /// [`PointerType::PointerGlobal`] for an address, and else [`PointerType::Value`].
+    pub fn pointer_type(&self) -> PointerType {
+        if self.direction.is_some() { PointerType::PointerGlobal } else { PointerType::Value }
+    }
 }
 
 /// A matrix as a factor of a contraction.
@@ -130,8 +137,8 @@ impl Command {
         Axis(self.add_parameter(name, ArgumentType::Size, DataType::UInt32, None))
     }
 
-    /// Adds a tensor with one or two axes, the contiguous one first. Its address is the parameter `name`, and a matrix's
-    /// stride is `ld` followed by that name.
+    /// Adds a tensor with up to two axes, the contiguous one first. Its address is the parameter `name`, and a matrix's
+    /// stride is `ld` followed by that name. With no axis it is one number in device memory, which can only be loaded.
     pub fn tensor(&mut self, name: &str, data_type: DataType, axes: &[Axis]) -> Tensor {
         let stride = (axes.len() > 1)
             .then(|| self.add_parameter(&format!("ld{name}"), ArgumentType::Stride, DataType::UInt32, None));
@@ -161,7 +168,7 @@ impl Command {
         self.input(Input::Index(axis), DataType::UInt32)
     }
 
-    /// A tensor's element. A vector is repeated along the axis that it lacks.
+    /// A tensor's element. It is repeated along any axis that the tensor lacks.
     pub fn load(&mut self, tensor: Tensor) -> Expr {
         self.load_if(tensor, true)
     }

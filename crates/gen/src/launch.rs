@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::error::{Result, require};
 use crate::expression::Kind;
-use crate::{ArgumentType, Command, DataType, Error, Expr, Kernel};
+use crate::{ArgumentType, Command, DataType, Error, Expr, Kernel, PointerType};
 
 /// The values of a command's [parameters](crate::Parameter), by name. Those that a kernel does not use may be left out.
 #[derive(Clone, Debug, Default)]
@@ -54,8 +54,11 @@ impl Kernel {
             let index = index.ok_or_else(|| Error::Arguments(format!("{} has no parameter `{name}`", self.name)))?;
             let parameter = &self.parameters[index];
             let is_size = parameter.argument_type != ArgumentType::Value;
-            let data_type =
-                if is_size || parameter.direction.is_some() { DataType::UInt64 } else { parameter.data_type };
+            let data_type = if is_size || parameter.pointer_type() != PointerType::Value {
+                DataType::UInt64
+            } else {
+                parameter.data_type
+            };
             let bits = constant_bits(&value.convert(data_type)).filter(|_| !is_size || value.data_type().is_integer());
             let bits =
                 bits.ok_or_else(|| Error::Arguments(format!("`{name}` must be a constant {data_type}, not {value}")))?;

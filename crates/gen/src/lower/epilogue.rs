@@ -8,7 +8,7 @@ use super::window::{Guard, Window};
 use crate::command::Input;
 use crate::error::Result;
 use crate::expression::Kind;
-use crate::graph::{LayoutType, MemoryDirection, MemoryKind, Operation, Piece, Register};
+use crate::graph::{LayoutType, MemoryDirection, MemoryKind, Operation, Piece, Register, RegisterType};
 use crate::{AssertOpKind, DataType, Expr, MemoryType, PointerType, SeedMode, Tensor};
 
 /// Some of a lane's elements.
@@ -23,7 +23,8 @@ pub struct Batch {
 /// Lowers a batch.
 pub type Emit<'a> = dyn FnMut(&mut Builder<'_>, &Batch) -> Result<()> + 'a;
 
-type Load = (Tensor, Window);
+/// A tensor, and whether it is one number for the scalar unit to load.
+type Load = (Tensor, Window, bool);
 
 pub struct Epilogue {
     corner: [Expr; 2],
@@ -86,7 +87,13 @@ impl Epilogue {
             Ok(b.control.stage("", |graph| source.window(graph, b.gpu, corner, extent, &readable)))
         };
         let loads = problem.command.inputs.iter().zip(&problem.used).map(|input| match input {
-            (Input::Load(tensor, readable), true) => Ok(Some((*tensor, window(*tensor, readable)?))),
+            (Input::Load(tensor, readable), true) => {
+                let window = window(*tensor, readable)?;
+                // A scalar load takes whole dwords, and no descriptor can turn it off.
+                let whole = window.source.bits >= 32 && readable.constant() == Some(1);
+                let is_scalar = whole && window.source.axes == [None; 2];
+                Ok(Some((*tensor, window, is_scalar)))
+            }
             _ => Ok(None),
         });
         let loads = loads.collect::<Result<_>>()?;
@@ -129,17 +136,15 @@ impl Epilogue {
         let command = b.problem.command;
         let mut tiles = Vec::new();
         for load in &self.loads {
-            tiles.push(load.as_ref().map(|(tensor, window)| {
+            tiles.push(load.as_ref().map(|(tensor, window, is_scalar)| {
                 b.control.note(format!("{} from memory", command.name_of(*tensor)));
-                let (tile, base) = plan(b, window, batch, guards);
-                for part in &tile.parts {
-                    b.control.access_memory(window.access(
-                        MemoryDirection::Load,
-                        MemoryKind::Buffer,
-                        &base,
-                        part,
-                        guards,
-                    ));
+                let (mut tile, base) = plan(b, window, batch, guards);
+                let kind = if *is_scalar { MemoryKind::Scalar } else { MemoryKind::Buffer };
+                for part in &mut tile.parts {
+                    if *is_scalar {
+                        part.register = b.control.register(RegisterType::Scalar, part.register.count);
+                    }
+                    b.control.access_memory(window.access(MemoryDirection::Load, kind, &base, part, guards));
                 }
                 tile
             }));
@@ -150,7 +155,7 @@ impl Epilogue {
         for (index, item) in batch.items.iter().enumerate() {
             let place = |axis: usize| &self.corner[axis] + &batch.base[axis] + item[axis];
             let input = |((input, load), tile): ((&Input, &Option<Load>), &Option<Tile>)| match (input, load, tile) {
-                (_, Some((tensor, window)), Some(tile)) => {
+                (_, Some((tensor, window, _)), Some(tile)) => {
                     Ok(element(tile, window.source.order(item), command.tensors[tensor.0].data_type))
                 }
                 (Input::Contraction(_), ..) => {

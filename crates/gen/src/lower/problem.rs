@@ -52,6 +52,7 @@ impl<'a> Problem<'a> {
         let &(first, _) =
             command.stores.first().ok_or_else(|| Error::Invalid("the command stores nothing".to_owned()))?;
         let axes = [0, 1].map(|index| command.tensors[first.0].axes.get(index).copied());
+        require!(axes[0].is_some(), Invalid, "the result `{}` has no axis", command.name_of(first));
         let sizes = axes.map(|axis| axis.map_or(1_u32.into(), |axis| command.size(axis)));
         let mut problem = Self { command, axes, sizes, contraction: None, used };
         for &(tensor, _) in &command.stores {
@@ -103,10 +104,10 @@ impl<'a> Problem<'a> {
         require!(
             matches!(
                 (info.axes.len(), own(0), own(1)),
-                (1, Some(_), _) | (2, Some(0), Some(1)) | (2, Some(1), Some(0))
+                (0, ..) | (1, Some(_), _) | (2, Some(0), Some(1)) | (2, Some(1), Some(0))
             ),
             Invalid,
-            "`{name}` must have one or two different axes, from among those of the results or of its contraction"
+            "`{name}` must have up to two different axes, from among those of the results or of its contraction"
         );
         Ok(Source {
             address: command.parameter(info.address),

@@ -323,9 +323,10 @@ impl Selector<'_> {
                 return self.salu(&name, None, &[&pair[0], &pair[1]]).map(|_| true);
             }
             Kind::Apply(AnyLane, lanes) => {
-                let operands = vec![self.operand(&lanes[0], Form::Mask)?, Operand::Constant(0)];
-                let mnemonic = self.gpu.spell(&format!("s_cmp_lg_u{}", self.gpu.lane_mask().bits()))?;
-                self.push(mnemonic, Stream::Scalar, 0, operands).writes_state = state::SCC;
+                // They stay in VCC, for what a failed assertion does.
+                let operands = vec![self.vcc(), self.operand(&lanes[0], Form::Mask)?, Operand::Constant(u32::MAX)];
+                let mnemonic = self.gpu.spell(&format!("s_and_b{}", self.gpu.lane_mask().bits()))?;
+                self.push(mnemonic, Stream::Scalar, 1, operands).writes_state |= state::SCC;
                 return Ok(true);
             }
             _ => {}

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use wavetank_isa::InlineFloat;
 use wavetank_isa::wait::Wait;
 
-use crate::graph::{Register, RegisterInfo, RegisterType};
+use crate::PointerType;
+use crate::graph::{MemoryDirection, MemoryKind, Register, RegisterInfo, RegisterType};
 use crate::names::named;
 
 named! {
@@ -58,7 +59,7 @@ pub enum Operand {
     Register(Register),
     Negated(Register),
     Constant(u32),
-    /// VCC, M0 or the null register.
+    /// VCC, EXEC, M0 or the null register.
     Fixed(RegisterType),
     /// A block, by its index.
     Label(usize),
@@ -103,6 +104,7 @@ pub struct Instruction {
     pub writes_state: u8,
     /// How long a multiply keeps its unit busy.
     pub cycles: u32,
+    pub access: Option<(MemoryDirection, MemoryKind, PointerType)>,
     pub note: Arc<str>,
 }
 

@@ -43,7 +43,7 @@ impl Selector<'_> {
         operands: Vec<Operand>,
     ) -> &mut Instruction {
         let bit = |operand: &Operand| match operand {
-            Operand::Fixed(RegisterType::VCC | RegisterType::VCC_LO) => state::VCC,
+            Operand::Fixed(RegisterType::VCC | RegisterType::VCC_LO | RegisterType::VCC_HI) => state::VCC,
             Operand::Fixed(RegisterType::M0) => state::M0,
             _ => 0,
         };
@@ -61,6 +61,7 @@ impl Selector<'_> {
             reads_state,
             writes_state,
             cycles: 0,
+            access: None,
             note,
         };
         self.code.blocks[self.block].instructions.push_mut(instruction)
@@ -248,13 +249,9 @@ impl Selector<'_> {
         }
         let (offset, size) = crate::launch::layout(&self.arguments)[index];
         let to = self.code.register(RegisterType::Scalar, size / 4);
-        let mnemonic =
-            self.gpu.spell(if size == 4 { "s_load_dword|s_load_b32" } else { "s_load_dwordx2|s_load_b64" })?;
-        let operands = vec![to.into(), self.argument_pointer.into(), Operand::Constant(offset)];
         let note =
             if matches!(value.kind(), Kind::Parameter(..)) { value.to_string() } else { format!("argument {index}") };
-        let load = self.push(mnemonic, Stream::Argument, 1, operands);
-        (load.note, load.reads_state) = (note.into(), state::MEMORY);
+        self.load_scalar(to, self.argument_pointer, offset)?.note = note.into();
         Ok(to.into())
     }
 }

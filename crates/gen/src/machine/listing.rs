@@ -9,10 +9,10 @@ use wavetank_isa::wait::{Counter, Wait};
 use super::allocate::Allocation;
 use super::code::{Code, Dependency, Instruction, Operand, state};
 use super::liveness::Liveness;
-use crate::LogLevel;
-use crate::graph::{Register, RegisterType};
+use crate::graph::{MemoryDirection, MemoryKind, Register, RegisterType};
 use crate::names::named;
 use crate::target::Gpu;
+use crate::{LogLevel, PointerType};
 
 named! {
     /// Whether an operand holds registers at some line.
@@ -168,6 +168,11 @@ impl Listing {
     /// The implicit state that a line takes.
     pub fn dependency(&self, line: usize) -> Dependency {
         self.lines.get(line).and_then(|line| self.instruction(line)).map_or(Dependency::None, Instruction::dependency)
+    }
+
+    /// How a line loads or stores, if it does, and through what kind of pointer.
+    pub fn access(&self, line: usize) -> Option<(MemoryDirection, MemoryKind, PointerType)> {
+        self.instruction(self.lines.get(line)?)?.access
     }
 
     /// What a line's operands are, and then what it takes without naming it.

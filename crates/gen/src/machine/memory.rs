@@ -3,7 +3,7 @@
 use wavetank_isa::wait::{Counter, Wait};
 use wavetank_isa::{Family, Generation};
 
-use super::code::{Operand, Stream, state};
+use super::code::{Instruction, Operand, Stream, state};
 use super::emit::Form;
 use super::select::Selector;
 use crate::error::Result;
@@ -38,6 +38,9 @@ impl Selector<'_> {
 
     pub fn access(&mut self, access: &Access) -> Result<()> {
         let Access { direction, kind, data, bytes, pointer, .. } = *access;
+        if let (MemoryKind::Scalar, Some(data), Some(pointer)) = (kind, data, pointer) {
+            return self.load_scalar(data, pointer.slice(0, PointerType::PointerGlobal.dwords()), 0).map(drop);
+        }
         let asynchronous = kind == MemoryKind::Buffer2LDS && self.gpu.is(Family::Gfx1250);
         // A transfer adds its offset to both addresses.
         let (space, limit) = match kind {
@@ -87,13 +90,30 @@ impl Selector<'_> {
         };
         let instruction = self.push(mnemonic, stream, usize::from(loaded.is_some()), operands);
         (instruction.modifiers, instruction.reads_state) = (modifiers, reads);
+        let pointer = match kind {
+            MemoryKind::Local => PointerType::PointerLocal,
+            _ if space == "buffer" && !asynchronous => PointerType::Buffer,
+            _ => PointerType::PointerGlobal,
+        };
+        instruction.access = Some((direction, kind, pointer));
         loaded.into_iter().for_each(|loaded| self.wrote(loaded));
         Ok(())
     }
 
+    pub fn load_scalar(&mut self, to: Register, pointer: Register, offset: u32) -> Result<&mut Instruction> {
+        let mnemonic = self.gpu.spell(&spellings("s", MemoryDirection::Load, 4 * to.count))?;
+        self.wrote(to);
+        let load = self.push(mnemonic, Stream::Argument, 1, vec![to.into(), pointer.into(), Operand::Constant(offset)]);
+        load.reads_state = state::MEMORY;
+        load.access = Some((MemoryDirection::Load, MemoryKind::Scalar, PointerType::PointerGlobal));
+        Ok(load)
+    }
+
     pub fn move_tensor(&mut self, descriptor: Register) {
         let groups = vec![descriptor.slice(0, 4).into(), descriptor.slice(4, 8).into()];
-        self.push("tensor_load_to_lds", Stream::Load, 0, groups).reads_state = state::MEMORY | state::LDS;
+        let instruction = self.push("tensor_load_to_lds", Stream::Load, 0, groups);
+        instruction.reads_state = state::MEMORY | state::LDS;
+        instruction.access = Some((MemoryDirection::Load, MemoryKind::Buffer2LDS, PointerType::TDM));
     }
 
     pub fn atomic_add(&mut self, data: Register, pointer: Register, offset: &Expr) -> Result<()> {
@@ -180,15 +200,26 @@ impl Selector<'_> {
         self.wait(Wait::default().until(Counter::Load, 0), state::MEMORY);
     }
 
+    /// The branch here left the lanes that failed in VCC. Only they run it, so a fault or a debugger names them.
     pub fn trap(&mut self, message: &str) -> Result<()> {
+        use RegisterType::{EXEC, EXEC_HI, EXEC_LO, VCC_HI, VCC_LO};
         self.note = format!("assertion failed: {}", message.escape_debug()).into();
+        let set_exec = |this: &mut Self, mnemonic, exec, lanes| {
+            this.push(mnemonic, Stream::Scalar, 1, vec![Operand::Fixed(exec), lanes]).writes_state = state::MEMORY;
+        };
+        for (exec, vcc) in [(EXEC_LO, VCC_LO), (EXEC_HI, VCC_HI)].into_iter().take(self.gpu.lanes as usize / 32) {
+            set_exec(self, "s_mov_b32", exec, Operand::Fixed(vcc));
+        }
         if self.tuning.assertions == AssertOpKind::STrap {
             self.ordering("s_trap", " 2", state::MEMORY);
-            return Ok(());
+        } else {
+            let pointer = self.operand(&0_u64.into(), Form::Scalar)?.register();
+            let (direction, kind, offset) = (MemoryDirection::Store, MemoryKind::Global, 0_u32.into());
+            let data = self.operand(&offset, Form::Vector)?.register();
+            self.access(&Access { direction, kind, data, bytes: 4, pointer, offset, lds: None, transposing: None })?;
         }
-        let null = self.operand(&0_u64.into(), Form::Scalar)?.register();
-        let (direction, kind, offset) = (MemoryDirection::Store, MemoryKind::Global, 0_u32.into());
-        let data = self.operand(&offset, Form::Vector)?.register();
-        self.access(&Access { direction, kind, data, bytes: 4, pointer: null, offset, lds: None, transposing: None })
+        let (mnemonic, exec) = if self.gpu.lanes == 64 { ("s_mov_b64", EXEC) } else { ("s_mov_b32", EXEC_LO) };
+        set_exec(self, mnemonic, exec, Operand::Constant(u32::MAX));
+        Ok(())
     }
 }

@@ -52,6 +52,11 @@ fn the_host_divides_and_arguments_say_what_they_are() {
     let kinds: Vec<_> = kernel.parameters()[1..4].iter().map(|own| (own.name.as_str(), own.argument_type)).collect();
     assert_eq!(kinds, [("n", ArgumentType::Size), ("ldx", ArgumentType::Stride), ("x", ArgumentType::Value)]);
 
+    assert_eq!(
+        [2, 3].map(|own| kernel.parameters()[own].pointer_type()),
+        [PointerType::Value, PointerType::PointerGlobal]
+    );
+
     let mut arguments = Arguments::default();
     for (name, value) in
         [("m", 86_415), ("n", 7), ("ldx", 90_000), ("ldy", 90_000), ("ldz", 90_000), ("x", 0), ("y", 0)]
@@ -117,8 +122,8 @@ fn the_coordinate_graph_leads_from_each_operand_to_memory_and_to_the_lanes() {
 
 #[test]
 fn a_listing_knows_its_operands_and_their_lives() {
-    let kernels =
-        ["arch=gfx942 d2lds=AB", "arch=gfx1201"].map(|own| generate(&format!("{SMALL} {own}")).unwrap().kernel);
+    let kernels = ["arch=gfx942 d2lds=AB assertions=STrap", "arch=gfx1250 load_A=TDMToLDS load_B=GlobalToVGPR"]
+        .map(|own| generate(&format!("{SMALL} {own}")).unwrap().kernel);
     let listing = kernels[0].listing();
     let line = |part: &str| listing.lines().position(|line| line.contains(part)).unwrap();
     assert_eq!(
@@ -128,11 +133,28 @@ fn a_listing_knows_its_operands_and_their_lives() {
     let each = kernels
         .iter()
         .flat_map(|kernel| (0..kernel.listing().lines().count()).flat_map(|line| kernel.listing().operand_types(line)));
-    let names: Vec<_> = each.collect::<BTreeSet<_>>().into_iter().map(RegisterType::name).collect();
-    assert_eq!(
-        names,
-        ["Literal", "SGPR", "VGPR", "ACCVGPR", "LDS", "Label", "NullLiteral", "SCC", "M0", "VCC", "VCC_LO"]
-    );
+    assert_eq!(each.collect::<BTreeSet<_>>(), RegisterType::ALL.iter().copied().collect());
+
+    let accesses = kernels.iter().flat_map(|kernel| {
+        let lines = kernel.listing().lines().enumerate();
+        lines.filter_map(|(line, text)| Some((text, kernel.listing().access(line)?)))
+    });
+    let mut seen = BTreeSet::new();
+    for (text, (direction, kind, pointer)) in accesses {
+        let expected = match text.split('_').next().unwrap() {
+            "s" => (MemoryKind::Scalar, PointerType::PointerGlobal),
+            "ds" => (MemoryKind::Local, PointerType::PointerLocal),
+            "global" => (MemoryKind::Global, PointerType::PointerGlobal),
+            "tensor" => (MemoryKind::Buffer2LDS, PointerType::TDM),
+            _ => {
+                (if text.ends_with(" lds") { MemoryKind::Buffer2LDS } else { MemoryKind::Buffer }, PointerType::Buffer)
+            }
+        };
+        let stores = text.contains("_store") || text.contains("_write");
+        assert_eq!(((kind, pointer), direction == MemoryDirection::Store), (expected, stores), "{text}");
+        seen.insert(expected);
+    }
+    assert_eq!(seen.len(), 6);
 
     let (read, last) = (line("ds_read"), line("s_endpgm"));
     let asked = [(read, 0, 0), (read, 0, read), (read, 0, last), (line("s_cbranch"), 0, 0), (last, 0, 0)];
