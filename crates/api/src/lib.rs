@@ -24,6 +24,8 @@
 pub mod check;
 mod dispatches;
 mod error;
+pub mod gemm;
+pub mod generator;
 mod gpu;
 mod launch;
 mod memory;
