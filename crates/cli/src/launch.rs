@@ -1,7 +1,7 @@
 //! `wavetank launch`: one kernel of any code object, on arrays in `.npy` files.
 
 mod argument;
-mod npy;
+pub mod npy;
 mod number;
 
 use std::io::Write;

@@ -11,6 +11,7 @@ mod doctor;
 mod emulation;
 mod env;
 mod findings;
+mod gemm;
 mod info;
 mod input;
 mod launch;
@@ -30,6 +31,7 @@ use wavetank_api::settings::LogLevel;
 macro_rules! commands {
     ($($variant:ident($module:ident),)*) => {
         #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "a process has one")]
         enum Command {
             $($variant($module::Args),)*
         }
@@ -59,6 +61,7 @@ commands! {
     Asm(asm),
     Check(check),
     Trace(trace),
+    Gemm(gemm),
 }
 
 /// Run AMD GPU kernels on an ordinary CPU.
