@@ -1,9 +1,11 @@
-//! `wavetank demo`: three kernels that the program carries, on three GPUs.
+//! `wavetank demo`: kernels that the program carries on three GPUs, and then the whole loop on one that it generates.
 
+mod gemm;
 mod mandelbrot;
 mod matrix;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -11,9 +13,13 @@ use anyhow::{Context, Result, bail, ensure};
 use wavetank_api::settings::Settings;
 use wavetank_api::{Buffer, Control, Gpu, MemoryKind, Module, Shape, Stop};
 
-/// Run a few kernels on three emulated GPUs; needs nothing but this program
+/// Run kernels on three emulated GPUs; then generate, check and profile one. Needs nothing but this program
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Leave the generated kernel, its profile and its report here [default: a new temporary folder]
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
 
 /// @generated from `demo/demo.hip` by `cargo xtask demo-kernels`.
 const BUNDLE: &[u8] = include_bytes!("demo/demo.hipfb");
@@ -73,7 +79,7 @@ impl Answer {
     }
 }
 
-pub fn run(_: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let cards = GPUS.iter().map(|(target, _)| Card::new(target)).collect::<Result<Vec<_>>>()?;
     let mut out = io::stdout().lock();
     let (steps, product) = (mandelbrot::on_host(), matrix::on_host());
@@ -95,6 +101,13 @@ pub fn run(_: Args) -> Result<ExitCode> {
     for line in overrun(&cards[0])?.lines() {
         writeln!(out, "  {line}")?;
     }
+
+    writeln!(out, "\nNow the whole loop, with no compiler and no GPU.\n")?;
+    let folder = match args.output {
+        Some(folder) => std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(folder)),
+        None => tempfile::Builder::new().prefix("wavetank-demo-").tempdir().map(tempfile::TempDir::keep),
+    };
+    gemm::show(&mut out, &folder.context("cannot make a folder for the demo's files; --output names one")?)?;
     writeln!(out, "\nNow try a program of your own: wavetank run FILE.hip")?;
     Ok(ExitCode::SUCCESS)
 }

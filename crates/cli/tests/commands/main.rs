@@ -6,6 +6,7 @@ mod cache;
 mod check;
 mod compile;
 mod disasm;
+mod gemm;
 mod info;
 mod launch;
 mod rocm;
@@ -133,7 +134,8 @@ fn a_closed_pipe_ends_a_command_quietly_and_a_full_disk_does_not() {
 
 #[test]
 fn the_demo_needs_nothing() {
-    let said = Folder::new().wavetank("demo").env_clear().exits(0);
+    let folder = Folder::new();
+    let said = folder.wavetank("demo").env_clear().env("TMPDIR", folder.path("")).exits(0);
     assert_eq!(said.err, "");
     for target in ["gfx942", "gfx1100", "gfx1201"] {
         let row = said.out.lines().find(|line| line.contains(target)).unwrap();
@@ -142,4 +144,7 @@ fn the_demo_needs_nothing() {
     let source = include_str!("../../src/demo/demo.hip");
     let line = source.lines().position(|line| line.contains("i <= n")).unwrap() + 1;
     assert!(said.out.contains(&format!("demo.hip:{line}\n")), "run `cargo xtask demo-kernels`:\n{}", said.out);
+    assert!(said.out.contains("error[missing-wait]") && said.out.contains("broken.s:"), "{}", said.out);
+    let page = said.out.lines().find(|line| line.ends_with("report.html")).unwrap();
+    assert!(fs::read_to_string(page.trim()).unwrap().starts_with("<!doctype html>"));
 }
