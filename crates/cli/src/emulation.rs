@@ -72,9 +72,11 @@ pub fn variables(settings: &Settings, gpu: Option<Target>) -> Result<Vec<(&'stat
     // hiprtc compiles through `cc`.
     let program = vec![("WAVETANK_PROGRAM", std::env::current_exe()?.into())];
     let runtime = HipRuntime::unpack()?;
-    let root = OsString::from(rocm::folder(&runtime)?);
+    let folder = rocm::folder(&runtime)?;
+    let path = Vec::from_iter(rocm::search_path(&folder).map(|path| ("PATH", path)));
+    let root = OsString::from(folder);
     // CuPy takes only headers from `ROCM_HOME`. `HIP_PATH` stays as it is, since clang would link with what it names.
     let roots =
         vec![("ROCM_HOME", crate::toolchain::variable("ROCM_HOME").unwrap_or(root.clone())), ("ROCM_PATH", root)];
-    Ok([runtime.variables(), roots, program, settings.to_env()].concat())
+    Ok([runtime.variables(), roots, path, program, settings.to_env()].concat())
 }

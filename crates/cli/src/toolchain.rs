@@ -24,6 +24,9 @@ pub const LINK_FLAGS: &str = "HIPCC_LINK_FLAGS_APPEND";
 /// Set for the hipcc that we start, which may be a script that calls `wavetank cc`.
 const INSIDE_HIPCC: &str = "_WAVETANK_INSIDE_HIPCC";
 
+/// The name of the folder that holds our own `hipcc`.
+pub const STAND_IN_FOLDER: &str = ".wavetank-bin";
+
 #[derive(Hash)]
 pub enum Compiler {
     Hipcc(PathBuf),
@@ -76,7 +79,11 @@ pub fn rocm_hipcc() -> Option<PathBuf> {
     }
     let chosen =
         ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(variable).map(|root| Path::new(&root).join("bin/hipcc"));
-    chosen.chain(["hipcc".into(), "/opt/rocm/bin/hipcc".into()]).find_map(|hipcc| which::which(hipcc).ok())
+    chosen.chain(hipcc_on_path()).chain(["/opt/rocm/bin/hipcc".into()]).find_map(|hipcc| which::which(hipcc).ok())
+}
+
+pub fn hipcc_on_path() -> Option<PathBuf> {
+    which::which_all("hipcc").ok()?.find(|hipcc| !hipcc.ends_with(Path::new(STAND_IN_FOLDER).join("hipcc")))
 }
 
 /// What to compile for when nothing says.

@@ -4,9 +4,10 @@
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::symlink;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 use wavetank_api::settings::LogLevel;
@@ -19,12 +20,15 @@ use crate::toolchain::{self, stub};
 /// In a finished folder, a link to the ROCm that it mirrors. It leads nowhere if there is none.
 const ORIGINAL: &str = ".wavetank-original";
 
+/// Stands in for a missing `hipcc`, which CuPy and build scripts run by name.
+const HIPCC: &str = "#!/bin/sh\nexec \"${WAVETANK_PROGRAM:-wavetank}\" cc \"$@\"\n";
+
 /// The root of the user's ROCm.
 fn original() -> Option<PathBuf> {
     let root = match toolchain::variable("ROCM_PATH") {
         Some(chosen) => fs::read_link(Path::new(&chosen).join(ORIGINAL)).unwrap_or(chosen.into()),
         None if Path::new("/opt/rocm").is_dir() => "/opt/rocm".into(),
-        None => which::which("hipcc").ok()?.canonicalize().ok()?.parent()?.parent()?.to_owned(),
+        None => toolchain::hipcc_on_path()?.canonicalize().ok()?.parent()?.parent()?.to_owned(),
     };
     root.canonicalize().ok().filter(|root| root.is_dir())
 }
@@ -60,9 +64,18 @@ pub fn folder(runtime: &HipRuntime) -> Result<PathBuf> {
     Ok(entry.path)
 }
 
+/// `PATH` with the stand-in for `hipcc` at its end, unless it has a `hipcc`.
+pub fn search_path(folder: &Path) -> Option<OsString> {
+    let path = toolchain::variable("PATH").filter(|_| which::which("hipcc").is_err())?;
+    env::join_paths(env::split_paths(&path).chain([folder.join(toolchain::STAND_IN_FOLDER)])).ok()
+}
+
 fn make(folder: &Path, runtime: &HipRuntime, original: Option<&Path>) -> Result<()> {
-    let libraries = folder.join("lib");
-    fs::create_dir_all(&libraries)?;
+    let [libraries, programs] = ["lib", toolchain::STAND_IN_FOLDER].map(|name| folder.join(name));
+    [&libraries, &programs].into_iter().try_for_each(fs::create_dir_all)?;
+    let mut hipcc = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(&programs)?;
+    hipcc.write_all(HIPCC.as_bytes())?;
+    hipcc.into_temp_path().persist(programs.join("hipcc"))?;
     for name in names_in(runtime.folder()) {
         let (own, place) = (runtime.folder().join(&name), libraries.join(&name));
         // The names without a version are the linker's too, which needs the real library's symbols and soname.

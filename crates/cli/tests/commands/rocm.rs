@@ -35,13 +35,13 @@ fn rocm_path_mirrors_the_users_rocm_in_all_but_the_runtime() {
 
 #[test]
 #[ignore = "needs the HIP SDK"]
-fn programs_compile_and_link_inside_run_and_after_env() {
+fn hipcc_compiles_and_links_inside_run_and_after_env() {
     let folder = Folder::new();
     folder
         .write("p.hip", "#include <hip/hip_runtime.h>\nint main() { int n; return hipGetDeviceCount(&n) ?: 40 + n; }");
-    let build_and_run = format!("'{WAVETANK}' cc p.hip -o p && ./p");
-    folder.script("inside", &build_and_run);
+    let build_and_run = "hipcc p.hip -o p && ./p";
+    folder.script("inside", build_and_run);
     folder.wavetank("run ./inside").exits(41);
     let lines = folder.wavetank("env --devices 2").exits(0).out;
-    Command::new(folder.script("after", &(lines + &build_and_run))).current_dir(folder.path("")).exits(42);
+    Command::new(folder.script("after", &(lines + build_and_run))).current_dir(folder.path("")).exits(42);
 }
