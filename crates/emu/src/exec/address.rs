@@ -151,6 +151,13 @@ impl Resource {
         Self { base: address & ((1 << 48) - 1), stride, records: records.into(), swizzle, add_tid, check }
     }
 
+    /// For each half of a resource, some bits and the values that make it a plain run of bytes from its base: not
+    /// swizzled, not indexed by the lane, and checked by offset.
+    pub fn plain_bits(family: Family) -> Option<[(u64, u64); 2]> {
+        let check = if family.generation() == Generation::Gfx9 { 0 } else { 3 << 60 };
+        (family != Family::Gfx1250).then_some([(3 << 62, 0), (1 << 55 | check, check)])
+    }
+
     #[inline(always)]
     fn from_gfx1250(low: u64, high: u64) -> Self {
         let swizzled = high >> 60 & 1 != 0;

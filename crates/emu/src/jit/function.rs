@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Engine;
 use super::compiled::Compiled;
-use super::front::{Guess, Guesses, Launch, Program};
+use super::front::{Guess, Guesses, Launch, Next, Program};
 use crate::exec::StepPointer;
 use crate::memory::Region;
 use crate::translate::Entry;
@@ -17,8 +17,8 @@ use crate::{Backend, Config, Host};
 
 /// Heat counts the blocks that the interpreter has run. Below this, the code is not even measured.
 const LEAST_HEAT: u64 = 1024;
-/// Compiling an instruction takes about as long as interpreting so many blocks.
-const HEAT_PER_INSTRUCTION: u64 = 64;
+/// Compiling a block takes about as long as interpreting it so many times.
+const HEAT_PER_BLOCK: u64 = 512;
 /// From so many versions on, a guess is no longer made anywhere. Guards fail one after another, so without this a
 /// kernel with many branches would be compiled once for each.
 const ABANDON: [(usize, Guess); 4] =
@@ -106,7 +106,8 @@ impl Function {
             return;
         }
         let program = Program::new(region, &self.config, self.entry);
-        let needed = HEAT_PER_INSTRUCTION * program.instructions.len() as u64;
+        let ends = program.instructions.iter().filter(|instruction| !matches!(instruction.next, Next::To(_)));
+        let needed = HEAT_PER_BLOCK * ends.count() as u64;
         if self.config.engine == Engine::Tiered && self.heat.load(Relaxed) < needed {
             return self.threshold.store(needed, Relaxed);
         }

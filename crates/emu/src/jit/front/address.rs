@@ -6,13 +6,17 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::Guess;
 use super::path::Chunks;
+use super::program::Next;
+use super::uses::Use;
 use super::writer::Writer;
 use crate::jit::ir::Width::W64;
-use crate::jit::ir::{Graph, Id, Integer, Node, Op};
+use crate::jit::ir::{Graph, Id, Integer, Limit, Node, Op};
 use crate::ops::{VectorOp, integer};
 use crate::simd::MAX_LANES;
 use crate::uop::VectorUop;
+use crate::wave::Vreg;
 
 /// No lane lies farther from the base, so that displacements cannot overflow.
 pub const REACH: i64 = 1 << 28;
@@ -46,12 +50,20 @@ pub struct Linear {
 pub type Proviso = (Id, Range<i32>, u8);
 
 impl Writer<'_, '_> {
-    pub fn note_provenance(&mut self, uop: &VectorUop, sources: &[Chunks], results: &[Chunks; 2], flags: Id) {
+    /// Gives the 64-bit values that an operation has completed.
+    pub fn note_provenance(
+        &mut self,
+        uop: &VectorUop,
+        sources: &[Chunks],
+        results: &[Chunks; 2],
+        flags: Id,
+    ) -> Option<Vec<Pair>> {
         let is = |op: &'static VectorOp| std::ptr::eq(uop.op, op);
         let key = [if is(&integer::ADD_CO) { flags } else { self.path.mask(uop.carry) }, self.path.mask(uop.mask)];
         if is(&integer::ADD_CO) {
             self.path.provenance.carries.insert(key, [sources[0], sources[1], results[0]]);
         }
+        let mut pairs = Vec::new();
         for chunk in self.path.chunks() {
             let ([a, b, c, d], [low, high]) =
                 ([0, 1, 2, 3].map(|index| sources[index][chunk]), results.map(|half| half[chunk]));
@@ -65,10 +77,55 @@ impl Writer<'_, '_> {
             {
                 ([sum[chunk], low], Origin::Sum([x[chunk], a], [y[chunk], b]))
             } else {
-                return;
+                return None;
             };
             self.path.provenance.pairs.entry(result).or_insert(origin);
+            pairs.push(result);
         }
+        Some(pairs)
+    }
+
+    /// Provenance ends with its unit. For a pointer that may outlive it, this gives a high half that is plainly the
+    /// same in all lanes.
+    pub fn common_high_half(&mut self, uop: &VectorUop, pairs: &[Pair]) -> Option<Chunks> {
+        let is_plain = pairs.iter().all(|&[_, high]| self.path.graph.is_affine(high));
+        if is_plain || !self.may_guess(Guess::Affine) || !self.outlives_run(uop.results[uop.op.outputs - 1]) {
+            return None;
+        }
+        let (mut provisos, mut highs, lanes) = (Vec::new(), [Id::NONE; _], self.path.graph.all());
+        for (high, &pair) in highs.iter_mut().zip(pairs) {
+            let (graph, provenance) = (&mut self.path.graph, &self.path.provenance);
+            let linear = Analysis { graph, provenance, lanes, patience: 256, provisos: &mut provisos }.pair(pair)?;
+            provisos.push((graph.low(linear.base), linear.range(lanes), 32));
+            let upper = graph.high(linear.base);
+            *high = graph.splat(upper);
+        }
+        self.require_provisos(provisos);
+        for (&high, pair) in highs.iter().zip(pairs) {
+            let origin = self.path.provenance.pairs[pair];
+            self.path.provenance.pairs.entry([pair[0], high]).or_insert(origin);
+        }
+        Some(highs)
+    }
+
+    pub fn require_provisos(&mut self, provisos: Vec<Proviso>) {
+        for (value, range, bits) in provisos {
+            self.require_within(value, range, Some(Limit::Bits(bits)), false, Guess::Affine);
+        }
+    }
+
+    /// Whether a register is still live at the next branch, barrier or loop.
+    fn outlives_run(&self, register: Vreg) -> bool {
+        let holds = |first: Vreg, count: u16| register.since(first).is_some_and(|distance| distance < count);
+        let overwrites = |used: &Use| matches!(*used, Use::WriteVector(first, count, _) if holds(first, count));
+        for (index, instruction) in self.walk.program.instructions.iter().enumerate().skip(self.index).take(256) {
+            if index > self.index && instruction.uses.iter().any(overwrites) {
+                return false;
+            } else if !matches!(instruction.next, Next::To(next) if next == index + 1 && !self.walk.is_head(next)) {
+                return self.walk.liveness.after(instruction).active.contains(register.index());
+            }
+        }
+        false
     }
 }
 

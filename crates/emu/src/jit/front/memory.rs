@@ -5,7 +5,7 @@ use super::address::{Analysis, Linear};
 use super::lanes::permute;
 use super::path::{CHUNKS, Chunks};
 use super::writer::Writer;
-use crate::exec::{MemoryUop, Space, Transfer};
+use crate::exec::{MemoryUop, Resource, Space, Transfer};
 use crate::jit::frame::Frame;
 use crate::jit::ir::Integer::{Add, And, Sub};
 use crate::jit::ir::Width::{W32, W64};
@@ -69,10 +69,39 @@ impl Writer<'_, '_> {
             Space::Lds => (None, [zero; CHUNKS]),
             Space::Global { base } => (Some(self.path.scalars(base, 2)), [zero; CHUNKS]),
             Space::Flat { .. } => (Some(self.graph().word(0)), self.read(uop.address.register.plus(1))),
+            Space::Buffer { resource, soffset, index: None } => {
+                let end = u64::try_from(uop.address.immediate + extent).ok().filter(|_| uop.address.immediate >= 0)?;
+                (Some(self.buffer_base(resource, soffset, low, end)?), [zero; CHUNKS])
+            }
             _ => return None,
         };
         let access = Access { base, low, high, immediate: uop.address.immediate, extent, write };
         self.affine_targets(&access).or_else(|| self.any_targets(&access))
+    }
+
+    /// Guards against all that makes a buffer differ from global memory. Each lane reaches `end` past its offset.
+    fn buffer_base(&mut self, resource: Sreg, soffset: Sreg, offsets: Chunks, end: u64) -> Option<Id> {
+        let plain = Resource::plain_bits(self.walk.program.family)?;
+        self.may_guess(Guess::Common).then_some(())?;
+        let (halves, soffset) =
+            ([0, 2].map(|dword| self.path.scalars(resource.plus(dword), 2)), self.path.scalar(soffset));
+        for (half, (bits, values)) in halves.into_iter().zip(plain) {
+            let (found, wanted) = (self.graph().scalar_with(And, W64, half, bits), self.graph().word(values));
+            let is_plain = self.graph().test(Relation::Eq, W64, found, wanted);
+            self.require(is_plain, Guess::Common);
+        }
+        let graph = self.graph();
+        let (records, reach) = (graph.low(halves[1]), graph.scalar_with(Add, W64, soffset, end));
+        let (fits, last) = (graph.test(Relation::GeU, W64, records, reach), graph.scalar(Sub, W32, records, reach));
+        let (last, base) = (graph.splat(last), graph.scalar_with(And, W64, halves[0], (1 << 48) - 1));
+        self.require(fits, Guess::Common);
+        let beyond = self.path.each_chunk(|path, chunk| {
+            let (active, beyond) =
+                (path.truths(Sreg::EXEC, chunk), path.graph.compare(Comparison::LtU, last, offsets[chunk]));
+            path.graph.logic(And, beyond, active)
+        });
+        self.require_none(beyond[self.path.chunks()].to_vec(), Guess::Common);
+        Some(self.graph().scalar(Add, W64, base, soffset))
     }
 
     fn possible_lanes(&mut self, chunk: usize) -> u32 {
@@ -99,9 +128,7 @@ impl Writer<'_, '_> {
             };
             addresses.push((linear, lanes));
         }
-        for (value, range, bits) in provisos {
-            self.require_within(value, range, Some(Limit::Bits(bits)), false, Guess::Affine);
-        }
+        self.require_provisos(provisos);
         let targets = addresses.into_iter().map(|(linear, lanes)| {
             let (range, mut base) = (linear.range(lanes), linear.base);
             let displacement = range.start + access.immediate;

@@ -18,7 +18,7 @@ mod writer;
 
 pub use launch::Launch;
 pub use path::Snapshot;
-pub use program::Program;
+pub use program::{Next, Program};
 use rustc_hash::FxHashSet;
 pub use salu::Form;
 pub use walk::translate;

@@ -2,7 +2,7 @@
 //! lead to them.
 
 use rustc_hash::FxHashMap;
-use wavetank_isa::{Decoder, WaveSize};
+use wavetank_isa::{Decoder, Family, WaveSize};
 
 use super::uses::{self, Use};
 use crate::Config;
@@ -79,6 +79,7 @@ pub struct Instruction<T = usize> {
 pub struct Program {
     pub instructions: Vec<Instruction>,
     pub wave_size: WaveSize,
+    pub family: Family,
 }
 
 struct Reader<'a> {
@@ -210,6 +211,10 @@ impl Program {
             next: next.map(|target| seen[&target]),
             is_masked,
         });
-        Self { instructions: instructions.collect(), wave_size: entry.wave_size }
+        Self {
+            instructions: instructions.collect(),
+            wave_size: entry.wave_size,
+            family: config.target.processor.family(),
+        }
     }
 }

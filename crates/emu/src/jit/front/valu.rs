@@ -43,7 +43,11 @@ impl Writer<'_, '_> {
             let (all, width) = (self.path.graph.lane_mask(&flags[chunks]), self.mask_width());
             written = self.graph().scalar(Integer::And, width, all, mask);
         }
-        self.note_provenance(uop, &sources, &results, written);
+        if let Some(pairs) = self.note_provenance(uop, &sources, &results, written)
+            && let Some(high) = self.common_high_half(uop, &pairs)
+        {
+            results[uop.op.outputs - 1] = high;
+        }
         self.note_division_step(uop, &sources, &results, written);
         self.write_results(uop, results);
         if uop.op.writes_flags {

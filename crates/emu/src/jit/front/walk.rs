@@ -119,6 +119,10 @@ impl Walk<'_> {
         self.out.order.append(&mut self.cold);
     }
 
+    pub fn is_head(&self, index: usize) -> bool {
+        self.places[index].1
+    }
+
     pub fn exit(&mut self, exit: Exit) -> ExitCode {
         self.out.exits.push(exit);
         self.out.exits.len() as ExitCode - 1

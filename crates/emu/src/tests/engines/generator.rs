@@ -345,6 +345,19 @@ impl Kernel<'_> {
                 (false, ..) => line!(self, "ds_read_b{bits} {data}, v48 offset:{offset}"),
             };
         }
+        let width =
+            ["byte", "short", "dword", "dwordx2", "dwordx3", "dwordx4"][(shift + u32::from(bytes == 16)) as usize];
+        let operation = match (stores, bytes) {
+            (true, _) => format!("store_{width}"),
+            (false, 1 | 2) => format!("load_{}{width}", self.pick(&["u", "s"])),
+            _ => format!("load_{width}"),
+        };
+        if self.rng.u32(..4) == 0 {
+            let (records, flags) = (self.pick(&[4096, 4096, 300, 64]), self.pick(&[3, 3, 1, 0]) << 28 | 0x27000);
+            line!(self, "s_mov_b64 s[80:81], s[94:95]\ns_mov_b32 s82, {records}\ns_mov_b32 s83, {flags:#x}");
+            line!(self, "s_and_b32 s84, s98, 0xf0\nv_lshlrev_b32 v50, {shift}, v48");
+            return line!(self, "buffer_{operation} {data}, v50, s[80:83], s84 offen offset:{offset}");
+        }
         let (vcc, mut address) = (self.masks(0).2, ("v[50:51]", "off"));
         let carry = if self.is_before(Generation::Gfx10) { "v_addc_co_u32" } else { "v_add_co_ci_u32" };
         match self.rng.u32(..4) {
@@ -359,9 +372,11 @@ impl Kernel<'_> {
                 line!(self, "v_add_co_u32 v50, {vcc}, s94, v48\n{carry} v51, {vcc}, v51, v49, {vcc}");
             }
         }
-        let ((vector, scalar), unsigned) = (address, if stores || bytes > 2 { "" } else { self.pick(&["u", "s"]) });
-        let width =
-            ["byte", "short", "dword", "dwordx2", "dwordx3", "dwordx4"][(shift + u32::from(bytes == 16)) as usize];
+        let (vector, scalar) = address;
+        if self.rng.u32(..3) == 0 {
+            let label = self.label();
+            line!(self, "s_cbranch_vccz {label}\nv_mov_b32 {any}, v41\n{label}:");
+        }
         match (stores, bytes == 4 && self.rng.u32(..3) == 0) {
             (true, true) => {
                 let (bits, exec, _, saved) = self.masks(88);
@@ -371,8 +386,8 @@ impl Kernel<'_> {
                     "global_atomic_add {vector}, {data}, {scalar} offset:{offset}\ns_mov_{bits} {exec}, {saved}"
                 );
             }
-            (true, false) => line!(self, "global_store_{width} {vector}, {data}, {scalar} offset:{offset}"),
-            _ => line!(self, "global_load_{unsigned}{width} {data}, {vector}, {scalar} offset:{offset}"),
+            (true, false) => line!(self, "global_{operation} {vector}, {data}, {scalar} offset:{offset}"),
+            _ => line!(self, "global_{operation} {data}, {vector}, {scalar} offset:{offset}"),
         }
     }
 }
