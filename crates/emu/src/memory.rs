@@ -196,7 +196,8 @@ impl Ledger {
     /// Takes a region out of use, and remembers it.
     fn retire(&mut self, address: u64) -> Option<Arc<Region>> {
         let region = self.live.0.remove(&address)?;
-        if region.allocation.kind != MemoryKind::Runtime {
+        // The host reuses what it had lent, so a later access there says nothing about this range.
+        if !matches!(region.allocation.kind, MemoryKind::Runtime | MemoryKind::Registered) {
             self.released.truncate(REMEMBERED - 1);
             self.released.push_front(region.allocation);
         }
@@ -224,15 +225,15 @@ impl Memory {
         self.allocate_apart(size, align, 0, kind)
     }
 
-    /// As [`allocate`](Self::allocate), with `gap` more bytes after it that belong to no allocation.
+    /// As [`allocate`](Self::allocate), with `gap` more bytes on each side of it that belong to no allocation.
     pub fn allocate_apart(&self, size: u64, align: u64, gap: u64, kind: MemoryKind) -> Result<Allocation, MemoryError> {
         if size == 0 {
             return Err(MemoryError::BadRange { address: 0, size });
         }
         let align = align.max(PAGE);
-        let length = size.saturating_add(align).saturating_add(PAGE).saturating_add(gap);
+        let length = size.saturating_add(align).saturating_add(PAGE).saturating_add(gap.saturating_mul(2));
         let pages = Pages::new(length).map_err(|cause| MemoryError::Exhausted { size, cause })?;
-        let address = pages.address().next_multiple_of(align);
+        let address = (pages.address() + gap).next_multiple_of(align);
         let allocation = Allocation { address, size, kind };
         self.ledger_mut().live.insert(Region::new(allocation, Owner::Device { pages }));
         Ok(allocation)
