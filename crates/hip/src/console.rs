@@ -105,7 +105,9 @@ pub fn record(entry: Entry) {
     if let Some(path) = &settings().findings
         && let Err(error) = Journal::append(path, entry)
     {
-        log(LogLevel::Error, format_args!("cannot append to {}: {error}", path.display()));
+        // Going on would let the run pass.
+        log(LogLevel::Error, format_args!("cannot go on: cannot append to {}: {error}", path.display()));
+        exit(EXIT_FAILURE);
     }
 }
 

@@ -8,6 +8,7 @@ use wavetank_api::settings::LogLevel;
 use crate::abi::{self, Status};
 use crate::console;
 use crate::error::Result;
+use crate::runtime::scheduler;
 
 thread_local! {
     /// The latest error that the program has not fetched.
@@ -52,7 +53,7 @@ macro_rules! export {
 /// Runs the body of the exported function `name`.
 pub fn call(name: &str, body: &mut dyn FnMut() -> Result) -> Status {
     let status = contain(|| {
-        let result = body();
+        let result = if scheduler::is_orphaned() { refuse_child(name) } else { body() };
         let status = result.as_ref().map_or_else(|error| error.status, |()| Status::Success);
         let code = || abi::describe(status as i32).map(|(code, _)| code.to_string_lossy()).unwrap_or_default();
         match result.err().and_then(|error| error.cause) {
@@ -67,6 +68,12 @@ pub fn call(name: &str, body: &mut dyn FnMut() -> Result) -> Status {
         LAST_ERROR.set(status);
     }
     status
+}
+
+/// Waiting would never end. The compiler's own calls, which a child makes as it exits, are let go in silence.
+fn refuse_child(name: &str) -> Result {
+    require!(name.starts_with("__hip"), NotInitialized, "this process was forked after its parent had used the device");
+    Ok(())
 }
 
 /// Runs `work`. If it panics the runtime's state is in doubt, so the process ends.

@@ -55,6 +55,7 @@ impl From<api::Error> for Error {
             api::Error::TooManyCooperativeWorkgroups { .. } => Status::CooperativeLaunchTooLarge,
             _ => Status::InvalidValue,
         };
-        Self { status, cause: Some(error.to_string()) }
+        let hint = if status == Status::NoBinaryForGpu { "; --gpu or WAVETANK_GPU chooses the target" } else { "" };
+        Self { status, cause: Some(format!("{error}{hint}")) }
     }
 }

@@ -51,6 +51,7 @@ cases! {
 
 // These also make calls that are refused.
 cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative);
+cases!(|outcome: Outcome| assert_eq!(outcome.stderr.matches("was forked").count(), 1); forked_children);
 cases!(drop; pools pools_follow_events virtual_memory graph_memory copy_nodes);
 
 cases!(|outcome: Outcome| assert!(outcome.stdout.contains(r#"label="KERNEL\nappend(int*, int)\n"#)); node_attributes);
@@ -134,7 +135,8 @@ fn modules_load_from_every_kind_of_image() {
 #[ignore = "needs the HIP SDK"]
 fn code_for_another_target_is_refused_by_name() {
     let stderr = passes(case("gfx942", "module_for_another_target").arg(module(&GPUS[1..2], &[]))).stderr;
-    let line = "wavetank: hipModuleLoad: no code for gfx942: it was built for gfx1100 (hipErrorNoBinaryForGpu)\n";
+    let line = "wavetank: hipModuleLoad: no code for gfx942: it was built for gfx1100; --gpu or WAVETANK_GPU chooses the target \
+                (hipErrorNoBinaryForGpu)\n";
     assert_eq!(stderr, line);
     let stderr = passes(&mut case("gfx1101", "program_for_another_target")).stderr;
     assert!(stderr.contains("hipLaunchKernel: no code for gfx1101: it was built for gfx1100, gfx1201"), "{stderr}");

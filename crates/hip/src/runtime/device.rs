@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use wavetank_api::settings::{LogLevel, MAX_DEVICES};
@@ -153,9 +152,6 @@ impl Drop for Charge {
 /// The error of a kernel that went wrong. From then on, queued work is dropped and calls return it.
 static STICKY_ERROR: Mutex<Option<Status>> = Mutex::new(None);
 
-/// The process that made the device.
-static OWNER: AtomicU32 = AtomicU32::new(0);
-
 pub fn gpu() -> &'static Gpu {
     static GPU: OnceLock<Gpu> = OnceLock::new();
     GPU.get_or_init(|| {
@@ -166,7 +162,6 @@ pub fn gpu() -> &'static Gpu {
         let (target, units) = (&properties.target, properties.compute_units);
         console::log(LogLevel::Info, format_args!("emulating {target} with {units} compute units"));
         gpu.checker().inspect(|checker| checker.set_backlog(scheduler::backlog));
-        OWNER.store(std::process::id(), Ordering::Relaxed);
         // SAFETY: the handler is a function of this library, and the C library runs it before unloading that.
         unsafe { libc::atexit(finish_at_exit) };
         gpu
@@ -177,14 +172,11 @@ extern "C" fn finish_at_exit() {
     entry::contain(finish_before_unloading);
 }
 
-/// Lets queued work finish before the program takes away what it uses. Tells whether the device can be used at all:
-/// a forked child has a copy of the queues, but none of the threads.
-pub fn finish_before_unloading() -> bool {
-    let is_owner = OWNER.load(Ordering::Relaxed) == std::process::id();
-    if is_owner && !scheduler::is_worker() {
+/// Lets queued work finish before the program takes away what it uses.
+pub fn finish_before_unloading() {
+    if !scheduler::is_orphaned() && !scheduler::is_worker() {
         drain();
     }
-    is_owner
 }
 
 /// Waits for all work that has been queued so far, on any device.

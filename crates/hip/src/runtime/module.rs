@@ -132,7 +132,7 @@ pub fn register_fat_binary(wrapper: usize) -> Handle {
 pub fn unregister_fat_binary(handle: Handle) -> Result {
     let binary = FAT_BINARIES.remove(handle)?;
     let loaded = binary.loaded.iter().filter_map(|loaded| loaded.get()?.as_ref().ok());
-    let result = loaded.filter(|_| device::finish_before_unloading()).try_for_each(Loaded::retire);
+    let result = loaded.inspect(|_| device::finish_before_unloading()).try_for_each(Loaded::retire);
     lock(&SYMBOLS).retain(|_, symbol| !Arc::ptr_eq(&symbol.binary, &binary));
     result
 }

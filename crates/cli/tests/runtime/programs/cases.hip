@@ -11,6 +11,7 @@
 #include "modules.h"
 #include "peers.h"
 #include "pools.h"
+#include "processes.h"
 #include "rtc.h"
 #include "services.h"
 #include "streams.h"
