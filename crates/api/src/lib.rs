@@ -24,6 +24,9 @@
 pub mod check;
 mod dispatches;
 mod error;
+// For wavetank's own front ends. Later releases may change it.
+#[doc(hidden)]
+pub mod files;
 pub mod gemm;
 pub mod generator;
 mod gpu;

@@ -52,7 +52,7 @@ pub fn run(Args { file, output, gpu, wave_size, include_folders, symbols }: Args
     match assemble(&String::from_utf8_lossy(&source), &options) {
         Ok(assembly) => {
             assembly.warnings.iter().for_each(|warning| log::say(LogLevel::Warn, format_args!("warning: {warning}")));
-            std::fs::write(&output, assembly.code_object)
+            wavetank_api::files::write(&output, assembly.code_object)
                 .with_context(|| format!("cannot write {}", output.display()))?;
             Ok(ExitCode::SUCCESS)
         }

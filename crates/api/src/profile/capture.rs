@@ -73,13 +73,14 @@ impl Capture {
                 format!("{run}_{}_code_object_id_{}.out", modelled.target, entry.code_object),
                 &kernel.module().object().bytes()[..],
             ),
-            (format!("{run}_{agent}_shader_engine_0_{dispatch}.att"), &profile.trace),
             (Modelled::file_name(&run, agent.into(), dispatch), &json),
+            // It comes last: without the side file it would pass for a measured trace.
+            (format!("{run}_{agent}_shader_engine_0_{dispatch}.att"), &profile.trace),
         ];
         fs::create_dir_all(&self.folder).map_err(|error| format!("{}: {error}", self.folder.display()))?;
         files.into_iter().try_for_each(|(name, bytes)| {
             let path = self.folder.join(name);
-            fs::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))
+            crate::files::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))
         })
     }
 }

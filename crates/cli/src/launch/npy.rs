@@ -1,6 +1,5 @@
 //! NumPy's `.npy` files, versions 1 to 3, as its manual's page `numpy.lib.format` lays them out.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
@@ -98,7 +97,6 @@ pub fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
     // The array starts at a multiple of 64 bytes, after a line's end.
     let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
     text.extend(std::iter::repeat_n(' ', length - text.len() - 1).chain(['\n']));
-    let mut file = File::create(path)?;
-    file.write_all(&[MAGIC, &[1, 0], &u16::try_from(length)?.to_le_bytes(), text.as_bytes()].concat())?;
-    Ok(file.write_all(data)?)
+    let start = [MAGIC, &[1, 0], &u16::try_from(length)?.to_le_bytes(), text.as_bytes()].concat();
+    Ok(wavetank_api::files::write_with(path, |mut file| file.write_all(&start).and_then(|()| file.write_all(data)))?)
 }

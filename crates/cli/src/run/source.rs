@@ -94,7 +94,11 @@ fn compile(compiler: &Compiler, source: &Path, target: Target, folder: &Path, pr
     // Unlike `-MD`, which each pass overwrites, this log gathers the headers of the host's pass and the device's.
     command.env("CC_PRINT_HEADERS", "1").env("CC_PRINT_HEADERS_FILE", &headers);
     let status = command.stdin(Stdio::null()).stdout(io::stderr()).status()?;
-    ensure!(status.success(), "the compiler ended with {status}");
+    ensure!(
+        status.success(),
+        "the compiler ended with {status}; flags such as -I go in {}",
+        crate::toolchain::COMPILE_FLAGS
+    );
     fs::create_dir_all(folder.join("bin"))?;
     fs::rename(&output, program)?;
 

@@ -1,6 +1,5 @@
 //! `wavetank trace cut`: a part of a trace that decodes by itself.
 
-use std::fs;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -46,7 +45,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(identity(&args.file) != identity(&args.output), "{} is the trace itself", args.output.display());
 
     let cut = whole.cut(Registers::default(), span);
-    fs::write(&args.output, &cut).with_context(|| format!("cannot write {}", args.output.display()))?;
+    wavetank_api::files::write(&args.output, &cut)
+        .with_context(|| format!("cannot write {}", args.output.display()))?;
     warn_of_split_waves(&cut, &args.output);
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use wavetank_report::{Error, perfetto};
+use wavetank_report::perfetto;
 use wavetank_trace::export::{self, Exported};
 
 use super::CaptureArgs;
@@ -46,8 +46,8 @@ pub fn run(Args { capture, format, output, counters }: Args) -> Result<ExitCode>
             (folders, checkup)
         }
         Format::Perfetto => {
-            let write = |file| perfetto::write(&capture, BufWriter::new(file), &counters, &advance);
-            let checkup = File::create(&output).map_err(Error::from).and_then(write);
+            let write = |file: &File| perfetto::write(&capture, BufWriter::new(file), &counters, &advance);
+            let checkup = wavetank_api::files::write_with(&output, write);
             let checkup = checkup.with_context(|| format!("cannot export to {}", output.display()))?;
             (Vec::from_iter((checkup.failures.len() < capture.traces().len()).then_some(output)), checkup)
         }

@@ -1,6 +1,5 @@
 //! `wavetank trace report`: why a kernel is slow.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -72,7 +71,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 
     if let Some(page) = &args.html {
-        let written = File::create(page).and_then(|file| html::write(&analysis, BufWriter::new(file)));
+        let written = wavetank_api::files::write_with(page, |file| html::write(&analysis, BufWriter::new(file)));
         written.with_context(|| format!("cannot write {}", page.display()))?;
     }
     let written = match &args.around {
