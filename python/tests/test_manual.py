@@ -83,7 +83,7 @@ def test_the_commands_flags_and_links_in_a_page_exist(page):
         own = "" if command == "cc" else re.split(r" (?:--|\||\./\S+|python3?|pytest|ctest|\S+\.hip) ", rest)[0]
         for flag in re.findall(r"(?<![\w-])--[\w-]+", own):
             assert re.search(rf"{flag}\b", help_of(command)), f"wavetank {command} {flag}"
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)", FENCE.sub("", text)):
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)", re.sub("`[^`]*`", "", FENCE.sub("", text))):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if anchor:

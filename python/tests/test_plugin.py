@@ -50,7 +50,13 @@ class TestWithoutFixtures(__import__("unittest").TestCase):
 @pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
 def test_a_finding_fails_the_test_that_caused_it(pytester, bundle, workers):
     pytester.makepyfile(f"BUNDLE = {str(bundle)!r}\n{TESTS}")
-    options = ["--wavetank=gfx942,gfx1201", "--wavetank-kinds=lds-race", "--wavetank-sarif=found.sarif", "-rA"]
+    options = [
+        "--wavetank=gfx942,gfx1201",
+        "--wavetank-kinds=lds-race",
+        "--wavetank-sarif=found.sarif",
+        "-rA",
+        "-Werror",
+    ]
     result = pytester.runpytest_subprocess(*options, *workers)
     failed = {line.split()[1].rpartition("::")[2] for line in result.outlines if line.startswith("FAILED")}
     by_target = {f"test_{name}[{target}]" for name in ("race", "child") for target in ("gfx942", "gfx1201")}

@@ -56,7 +56,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def wavetank_gpu(request: pytest.FixtureRequest) -> Iterator[Gpu]:
     """The GPU that the test runs on. A fixture that depends on it is made anew for each target."""
     session = request.config.pluginmanager.get_plugin("wavetank-session")
-    with session.gpus[request.param] if session and hasattr(request, "param") else current() as gpu:
+    gpu = session.gpus[request.param] if session and hasattr(request, "param") else current()
+    with gpu, pytest.MonkeyPatch.context() as environment:
+        environment.setenv("WAVETANK_GPU", gpu.target)
         yield gpu
 
 
@@ -95,16 +97,15 @@ class _Session:
         self._environment.setenv("WAVETANK_FINDINGS", str(self._journal))
         self._hip_launches = 0
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("usefixtures", "wavetank_gpu")
+
     def pytest_report_header(self) -> str:
         kinds = os.environ.get("WAVETANK_CHECK")
         return f"wavetank: {', '.join(self.gpus)}; {f'checking {kinds}' if kinds else 'not checking'}"
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("wavetank_gpu", list(self.gpus), indirect=True, scope="session")
-
-    @pytest.fixture(scope="session", autouse=True)
-    def _wavetank_target(self, wavetank_gpu: Gpu) -> None:
-        self._environment.setenv("WAVETANK_GPU", wavetank_gpu.target)
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         for item in items:
