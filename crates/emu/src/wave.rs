@@ -141,6 +141,8 @@ pub struct Wave {
     /// The addresses and values of its last different coherent reads, and how many reads in a row were among them.
     pub last_reads: [(u64, u32); 8],
     pub repeats: u32,
+    /// How often it has read a clock, modulo 256.
+    pub clock_reads: u8,
     /// Compiled code may go on here with the workgroup's waves below this index, and keeps some scalars for them.
     pub successors: u32,
     inheritance: [u32; Self::INHERITED],

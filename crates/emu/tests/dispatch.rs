@@ -154,3 +154,18 @@ fn impossible_packets_are_rejected() {
         assert_eq!(loaded.device.dispatch(&packet, &(), &Control::default()), Err(Stop::Rejected(error)));
     }
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn workgroups_that_watch_the_clock_wait_side_by_side() {
+    // The first workgroup gives up long before it would be suspected of waiting in some other way.
+    let body = format!(
+        "{COUNT}\ns_movk_i32 s6, 2000\n1:\ns_getreg_b32 s4, hwreg(HW_REG_SHADER_CYCLES)
+        s_sub_u32 s6, s6, 1\ns_cbranch_scc0 1b
+        global_load_b32 v3, v1, s[92:93]\nglobal_atomic_add_u32 v1, v3, s[92:93] offset:4"
+    );
+    let loaded = load(&body, 1);
+    let packet = loaded.packet(0, 3, 1);
+    loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
+    assert_eq!(loaded.dword(&packet, 1), 3 * 3);
+}

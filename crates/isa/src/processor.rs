@@ -336,6 +336,15 @@ impl Processor {
         self.capabilities().wave_sizes.contains(&wave_size)
     }
 
+    /// LDS is allocated in blocks of this size, and the rest of the last one is usable.
+    pub fn lds_block_bytes(self) -> u32 {
+        match self.family() {
+            Family::Gfx950 => 1280,
+            Family::Gfx1250 => 2048,
+            _ => 512,
+        }
+    }
+
     /// The vector registers that the waves of one SIMD share.
     pub fn vgprs_per_simd(self, wave_size: WaveSize) -> u32 {
         self.scale(self.capabilities().vgprs_per_simd, wave_size)

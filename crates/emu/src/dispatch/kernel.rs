@@ -22,15 +22,6 @@ const MAX_SCRATCH: u32 = 2 << 20;
 const QUEUE: u64 = 256;
 const QUEUE_APERTURES: u64 = QUEUE + 64;
 
-/// LDS is allocated in blocks, and the rest of the last one is usable.
-fn lds_block(family: Family) -> u32 {
-    match family {
-        Family::Gfx950 => 1280,
-        Family::Gfx1250 => 2048,
-        _ => 512,
-    }
-}
-
 /// A checked packet, with what all its waves start from.
 pub struct Kernel {
     pub packet: DispatchPacket,
@@ -123,7 +114,7 @@ impl Kernel {
             code,
             grid,
             workgroups: workgroups.ok_or(PacketError::GridSize)?,
-            lds_bytes: lds.next_multiple_of(lds_block(processor.family())),
+            lds_bytes: lds.next_multiple_of(processor.lds_block_bytes()),
             id_mask: (1 << (10 * (descriptor.enable_vgpr_workitem_id().min(2) + 1))) - 1,
             gws: Gws::default(),
             user_sgprs,
@@ -148,6 +139,7 @@ impl Kernel {
         let lanes = self.entry.wave_size.lanes();
         wave.set_size(self.entry.wave_size);
         (wave.index, wave.pc, wave.barrier, wave.repeats) = (index, self.entry.pc, 0, 0);
+        wave.clock_reads = 0;
         wave.scalars(Sreg(0)).copy_from_slice(&self.user_sgprs[..16]);
         if self.many_user_sgprs {
             wave.scalars(Sreg(16)).copy_from_slice(&self.user_sgprs[16..]);

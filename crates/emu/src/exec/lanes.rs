@@ -196,8 +196,9 @@ impl Action for LaneUop {
                 let indexed = |first: Vreg, index: Sreg| match wave.scalar(index) {
                     0 => Some(first),
                     index => {
-                        let number = u32::from(first.since(Vreg::VGPR)?).checked_add(index)?;
-                        (number < Vreg::vgprs(context.family).into()).then(|| Vreg::VGPR.plus(number as u16))
+                        // An index stays among the VGPRs, or among the AGPRs that follow them.
+                        let (count, number) = (Vreg::vgprs(context.family), first.since(Vreg::VGPR)?);
+                        (index < (count - number % count).into()).then(|| first.plus(index as u16))
                     }
                 };
                 let source = indexed(source, source_index).unwrap_or(Vreg::VGPR);

@@ -105,6 +105,7 @@ pub enum SystemUop {
     Fence,
     /// Writes 64 bits of a clock that ticks every so many nanoseconds.
     Clock {
+        pc: u64,
         result: Sreg,
         period: u32,
     },
@@ -220,8 +221,13 @@ impl Action for SystemUop {
             Self::Interrupt => context.host.interrupt(),
             Self::Fence => fence(Ordering::SeqCst),
             // It starts from one tick, since programs take zero for a clock that was never read.
-            Self::Clock { result, period } => {
+            Self::Clock { pc, result, period } => {
                 wave.set_pair(result, EPOCH.elapsed().as_nanos() as u64 / u64::from(period.max(1)) + 1);
+                wave.clock_reads = wave.clock_reads.wrapping_add(1);
+                // A wave that reads the time so often is waiting for it.
+                if wave.clock_reads == 0 {
+                    return context.pause(wave, pc, Exit::Poll);
+                }
             }
             Self::MoveRelative { result, result_index, source, source_index } => {
                 let indexed = |first: Sreg, index: Sreg| match wave.scalar(index) {

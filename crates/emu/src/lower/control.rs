@@ -310,7 +310,7 @@ impl Builder {
 
     fn clock(&mut self, hertz: u64) -> Sreg {
         let result = self.scalar_temporary();
-        self.system(SystemUop::Clock { result, period: (1_000_000_000 / hertz) as u32 });
+        self.system(SystemUop::Clock { pc: self.pc, result, period: (1_000_000_000 / hertz) as u32 });
         result
     }
 }

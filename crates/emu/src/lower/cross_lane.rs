@@ -1,6 +1,6 @@
 //! Instructions and modifiers that reach into other lanes, or into other registers than those they name.
 
-use wavetank_isa::{Extension, Field, Role};
+use wavetank_isa::{Extension, Field, Generation, Role};
 
 use super::builder::{Masks, Value, constant, scalar_register, vector_register};
 use super::operands::{DESTINATION, Type, Valu};
@@ -38,13 +38,16 @@ impl Builder {
 }
 
 /// The lane that `lane` reads under a DPP16 control, unless that lies out of range.
-fn dpp_source(control: u32, lane: u32) -> Result<Option<u32>> {
+fn dpp_source(generation: Generation, control: u32, lane: u32) -> Result<Option<u32>> {
     let (row, column, count) = (lane & !15, lane & 15, control & 15);
     Ok(match control {
         0x000..=0x0ff => Some(lane & !3 | control >> (2 * (lane & 3)) & 3),
         0x101..=0x10f => (column + count < 16).then(|| lane + count),
         0x111..=0x11f => (column >= count).then(|| lane - count),
         0x121..=0x12f => Some(row | column.wrapping_sub(count) & 15),
+        // RDNA dropped the controls that cross rows. tinygrad's hardware tests expect this of one of them.
+        0x142 if generation > Generation::Gfx9 => Some(row),
+        0x130..=0x13f | 0x143 if generation > Generation::Gfx9 => return Err(Unsupported(Some("this DPP control"))),
         0x130 => (lane < 63).then(|| lane + 1),
         0x134 => Some((lane + 1) % 64),
         0x138 => lane.checked_sub(1),
@@ -73,7 +76,9 @@ impl Valu<'_> {
                 ((0..64).map(source).collect(), u64::MAX, true)
             }
             Some(Extension::Dpp16) => (
-                (0..64).map(|lane| dpp_source(field(Field::DppCtrl), lane)).collect::<Result<_>>()?,
+                (0..64)
+                    .map(|lane| dpp_source(self.b.generation(), field(Field::DppCtrl), lane))
+                    .collect::<Result<_>>()?,
                 mask_of(|lane| {
                     field(Field::RowMask) >> (lane / 16) & field(Field::BankMask) >> (lane / 4 % 4) & 1 != 0
                 }),

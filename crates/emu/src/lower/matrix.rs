@@ -129,10 +129,11 @@ impl Matrix<'_> {
     /// The registers of A or B, after MFMA's broadcasts and WMMA's negations.
     fn modified(&mut self, index: usize, factor: &Factor) -> Vreg {
         let broadcasts = !self.name.shape.sparse && self.name.factors[index] != "f8f6f4";
-        let (size, chosen, pattern) =
-            (64 >> self.field(Field::Cbsz).min(6), self.field(Field::Abid), self.field(Field::Blgp));
+        let (block, pattern) = (self.name.shape.m, self.field(Field::Blgp));
+        let (group, chosen) = (block << self.field(Field::Cbsz), self.field(Field::Abid));
         let source = |lane: u32| match (index, pattern) {
-            (0, _) => (lane % size + size * chosen) % 64,
+            // Each group of 2^CBSZ neighbouring blocks reads one of its own.
+            (0, _) => (lane - lane % group + chosen * block + lane % block) % 64,
             (_, 0) => lane,
             (_, 1 | 2) => lane % 32 + 32 * (pattern - 1),
             (_, 3) => (lane + 16) % 64,

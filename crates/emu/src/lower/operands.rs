@@ -121,7 +121,7 @@ impl Valu<'_> {
             return Ok(if wide { shuffled } else { shuffled.dword(0) });
         }
         let operand = self.operand(index)?;
-        if !(self.b.mode.indexes(index) && matches!(operand.value, wavetank_isa::Value::Vgpr(_))) {
+        if !(self.b.mode.indexes(index) && vector_register(operand).is_ok()) {
             return self.b.value(operand, wide);
         }
         let (result, source, source_index) = (self.b.temporaries(2), vector_register(operand)?, self.gpr_index());
@@ -364,7 +364,7 @@ impl Valu<'_> {
 
     pub fn write_dwords(&mut self, value: Value) -> Result {
         let first = vector_register(self.operand(DESTINATION)?)?;
-        if !(self.b.mode.indexes(DESTINATION) && first.since(Vreg::AGPR).is_none()) {
+        if !self.b.mode.indexes(DESTINATION) {
             self.b.write(first, value);
             return Ok(());
         }

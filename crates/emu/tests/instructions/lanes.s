@@ -24,6 +24,25 @@ v_add_u32 v1, v0, v4
 s_set_gpr_idx_off                       ; expect v1[3] = 80
 v_accvgpr_write_b32 a1, v0
 v_accvgpr_read_b32 v1, a1               ; expect v1[3] = 3
+s_set_gpr_idx_on s1, gpr_idx(DST)
+v_accvgpr_write_b32 a3, 9
+s_set_gpr_idx_off
+v_accvgpr_read_b32 v1, a5               ; expect v1[3] = 9
+s_set_gpr_idx_on s1, gpr_idx(SRC0)
+v_accvgpr_read_b32 v2, a3
+s_set_gpr_idx_off                       ; expect v2[3] = 9
+
+; on gfx942
+v_cvt_f32_u32 v1, v0
+v_mov_b32 v2, 1.0
+v_mfma_f32_4x4x1_16b_f32 v[4:7], v1, v2, 0 cbsz:1 abid:1 ; expect v6[0 4 8 63] = 6.0 6.0 14.0 62.0
+v_mfma_f32_4x4x1_16b_f32 v[4:7], v1, v2, 0 cbsz:4 abid:2 ; expect v5 = 9.0
+
+; on gfx1100/64
+.long 0x7e0202fa, 0xff094200            ; expect v1[0 15 17 63] = 0 0 16 48
+
+; on gfx1100/64
+.long 0x7e0202fa, 0xff093000            ; expect fault: this DPP control
 
 ; on gfx1100 gfx1201 gfx1100/64 gfx1201/64
 v_mov_b32_dpp v1, v0 row_xmask:5        ; expect v1[0 17] = 5 20
