@@ -63,7 +63,8 @@ pub fn announcing<T>(settings: &Settings, job: impl FnOnce() -> Result<T>) -> Re
     }
     let mut command = format!("wavetank trace report {}", shlex::try_quote(&folder.to_string_lossy())?);
     if before.is_empty() {
-        say(format!("see the {} in all with: {command}", profiles.len()));
+        let what = if profiles.len() == 1 { "it".to_owned() } else { format!("all {}", profiles.len()) };
+        say(format!("see {what} with: {command}"));
     } else {
         // As with rocprofv3, the folder keeps its earlier runs.
         let within = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();

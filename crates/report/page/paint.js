@@ -62,7 +62,7 @@ export class Painter {
     pen.clearRect(0, 0, across, down);
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, {
-      font: "10px Inter, system-ui, sans-serif",
+      font: "11px Inter, system-ui, sans-serif",
       textBaseline: "middle",
       imageSmoothingEnabled: false,
     });

@@ -4,7 +4,7 @@ import { rough, shape } from "./dom.js";
 
 /** @import { Modelled } from "./types" */
 
-const PLOT = { left: 38, right: 308, top: 8, bottom: 148 };
+const PLOT = { left: 38, right: 300, top: 8, bottom: 148 };
 
 /**
  * @param {number} least

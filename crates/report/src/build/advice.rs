@@ -310,7 +310,7 @@ impl Adviser<'_> {
             && let Some((index, own)) = worst(|of| of.lds_conflict_cycles)
         {
             let evidence = format!(
-                "They are {} of its cycles. The worst is {}, which takes {} times as long as it need.",
+                "They are {} of its cycles. The worst is {}, which takes {} times as long as it would without.",
                 percent(share),
                 self.site(index),
                 mean(own.lds_cycles / (own.lds_cycles - own.lds_conflict_cycles).max(1.0)),
@@ -324,7 +324,7 @@ impl Adviser<'_> {
         {
             let evidence = format!(
                 "Their bytes would fit in {} of the cache lines that they touch. The worst is {}, which touches {} \
-                 times as many as it need.",
+                 times as many as it needs.",
                 percent(share),
                 self.site(index),
                 mean(own.cache_lines / own.ideal_cache_lines.max(1.0)),
