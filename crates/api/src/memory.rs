@@ -57,7 +57,7 @@ impl Allocator {
 
     /// Unlike the runtime's own memory, this is made known to the checker.
     pub fn allocate_for_program(self: &Arc<Self>, size: usize, kind: MemoryKind) -> Result<Buffer, Error> {
-        let gap = self.checker.as_ref().map_or(0, |_| Checker::gap_after(size as u64));
+        let gap = self.checker.as_ref().map_or(0, |_| Checker::gap_around(size as u64));
         self.allocate_apart(size, 1, gap, kind).map(Buffer::announce)
     }
 

@@ -13,6 +13,7 @@
 //! # }
 //! ```
 
+mod context;
 pub mod findings;
 mod kinds;
 mod render;
@@ -22,8 +23,9 @@ mod subject;
 mod suppress;
 mod wording;
 
+pub use context::site;
 pub use kinds::Kinds;
 pub use render::Renderer;
 pub use run::{Backlog, Checker, Moment, Options, Outcome, Watcher, describe_allocation};
-pub use subject::{Subject, site};
+pub use subject::Subject;
 pub use suppress::Suppressions;

@@ -4,10 +4,18 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 
-use crate::findings::{Finding, Frame};
+use crate::findings::{Finding, Frame, Site};
 
 /// Source files over this size are not quoted.
 const LARGEST_SOURCE: u64 = 16 << 20;
+
+/// Parts of the paths of the toolchains' own sources.
+const LIBRARIES: [&str; 4] = ["/include/hip/", "/lib/clang/", "/include/c++/", "/triton/language/"];
+
+/// The index of a site's innermost frame that the user wrote.
+pub(crate) fn own_depth(site: &Site) -> usize {
+    site.stack.iter().position(|frame| !LIBRARIES.iter().any(|part| frame.file.contains(part))).unwrap_or(0)
+}
 
 /// Prints findings. It reads each source file once.
 #[derive(Debug, Default)]
@@ -18,18 +26,23 @@ pub struct Renderer {
 impl Renderer {
     /// Writes a finding, and an empty line.
     pub fn write(&mut self, out: &mut impl Write, finding: &Finding) -> io::Result<()> {
-        let numbers = finding.sites.iter().filter_map(|site| site.stack.first());
+        let numbers = finding.sites.iter().filter_map(|site| site.stack.get(own_depth(site)));
         let width = numbers.map(|frame| frame.line.to_string().len()).max().unwrap_or(1);
         let margin = " ".repeat(width);
         let mut lines = vec![format!("{}[{}]: {}", finding.severity, finding.kind, finding.message)];
-        for (index, site) in finding.sites.iter().enumerate() {
-            let is_new = index == 0 || finding.sites[index - 1].stack.first() != site.stack.first();
-            if let Some(frame @ Frame { function, file, line }) = site.stack.first().filter(|_| is_new) {
-                lines.push(format!("{margin}{} {file}:{line}, in {function}", if index == 0 { "-->" } else { ":::" }));
+        let mut quoted = None;
+        for site in &finding.sites {
+            let depth = own_depth(site);
+            if let Some(frame @ Frame { function, file, line }) =
+                site.stack.get(depth).filter(|&own| quoted != Some(own))
+            {
+                let arrow = if quoted.replace(frame).is_none() { "-->" } else { ":::" };
+                lines.push(format!("{margin}{arrow} {file}:{line}, in {function}"));
                 lines.extend(self.text(frame).map(|text| format!("{line:width$} | {text}")));
             }
-            lines.push(format!("{margin} | {} at {:#x}: {}", site.role, site.address, site.instruction));
-            for Frame { function, file, line } in site.stack.iter().skip(1) {
+            let within = site.stack[..depth].last().map(|frame| format!(", in {}", frame.function)).unwrap_or_default();
+            lines.push(format!("{margin} | {} at {:#x}: {}{within}", site.role, site.address, site.instruction));
+            for Frame { function, file, line } in site.stack.iter().skip(depth + 1) {
                 lines.push(format!("{margin} | from {function} at {file}:{line}"));
             }
         }

@@ -46,7 +46,7 @@ fn location(id: usize, site: &Site, root: &Path) -> Value {
     let mut location =
         json!({"id": id, "message": message(&format!("{} at {:#x}: {}", site.role, site.address, site.instruction))});
     // The user's own line says more than that of a header which it was inlined from.
-    let frames = || site.stack.iter().filter(|frame| frame.line > 0);
+    let frames = || site.stack.iter().skip(crate::render::own_depth(site)).filter(|frame| frame.line > 0);
     if let Some(frame) = frames().find(|frame| Path::new(&frame.file).starts_with(root)).or(frames().next()) {
         let path = Path::new(&frame.file).strip_prefix(root).unwrap_or(Path::new(&frame.file));
         let escaped: String = (path.as_os_str().as_encoded_bytes().iter())

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use wavetank_flow::{Code, Graph};
-use wavetank_isa::{Decoder, Generation, Instruction, WaveSize};
+use wavetank_isa::{Decoder, Generation, WaveSize};
 use wavetank_object::{CodeObject, Section, SymbolKind, demangle, demangle_without_parameters};
 
-use crate::findings::{Finding, Frame, Report, Site};
+use crate::context::{Listing, site};
+use crate::findings::{Finding, Report};
 use crate::wording::{self, Draft};
 
 /// Firmware that preloads arguments starts this many bytes into the kernel, past the code that loads them elsewhere.
@@ -88,12 +89,15 @@ impl<'a> Subject<'a> {
         let graph = Graph::new(&code, &self.entries);
         let (waits, generation) = (graph.waits(), code.decoder.processor().generation());
         let name = demangle(self.name);
-        let finish = |Draft { kind, severity, message, fix, sites }| {
+        let listing = std::cell::LazyCell::new(|| Listing::new(graph.instructions()));
+        let finish = |Draft { kind, severity, message, fix, sites, lacks }| {
             let site = |(role, address)| {
                 let instruction = code.bytes_from(address).and_then(|bytes| code.decoder.decode(bytes).ok());
                 site(self.object, role, address, instruction)
             };
-            let finding = Finding::new(kind, severity, name.clone(), message, sites.into_iter().map(site).collect());
+            let wait = lacks.and_then(|(span, needed)| listing.weak_wait(self.object, span, needed));
+            let sites = sites.into_iter().map(site).chain(wait).collect();
+            let finding = Finding::new(kind, severity, name.clone(), message, sites);
             Finding { fix, target: Some(self.object.target().to_string()), ..finding }
         };
         let missing = waits.missing.iter().map(|missing| wording::missing_wait(missing, generation));
@@ -102,20 +106,5 @@ impl<'a> Subject<'a> {
         let strong =
             waits.strong.iter().filter(|_| self.is_kernel).map(|strong| wording::strong_wait(strong, generation));
         report.notes.extend(graph.gaps().iter().map(wording::gap).chain(strong).map(finish));
-    }
-}
-
-/// The site of the instruction at an ELF address, with its source lines.
-pub fn site(object: &CodeObject, role: &str, address: u64, instruction: Option<Instruction>) -> Site {
-    let stack = object.source_stack(address).into_iter().map(|frame| Frame {
-        function: frame.function,
-        file: frame.file.unwrap_or_default(),
-        line: frame.line.unwrap_or(0),
-    });
-    Site {
-        role: role.to_owned(),
-        address,
-        instruction: instruction.map_or_else(|| "(no instruction)".to_owned(), |instruction| instruction.to_string()),
-        stack: stack.collect(),
     }
 }

@@ -2,6 +2,7 @@
 
 use wavetank_flow::{Clash, Gap, MissingWait, MissingWaitStates, StrongWait};
 use wavetank_isa::Generation;
+use wavetank_isa::wait::Wait;
 
 use crate::findings::{Kind, Severity};
 
@@ -12,6 +13,8 @@ pub(crate) struct Draft {
     pub message: String,
     pub fix: Option<String>,
     pub sites: Vec<(&'static str, u64)>,
+    /// The operation and the use between which a wait is missing, and that wait.
+    pub lacks: Option<([u64; 2], Wait)>,
 }
 
 fn insert(lines: &[String], role: &str) -> Option<String> {
@@ -39,6 +42,7 @@ pub(crate) fn missing_wait(missing: &MissingWait, generation: Generation) -> Dra
         message,
         fix: insert(&missing.needed.assembly(generation), roles[0]),
         sites,
+        lacks: Some(([missing.issued_at, missing.used_at], missing.needed)),
     }
 }
 
@@ -57,7 +61,7 @@ pub(crate) fn hazard(missing: &MissingWaitStates) -> Draft {
         false => (Severity::Error, message),
     };
     let sites = vec![("second", missing.then), ("first", missing.first)];
-    Draft { kind: Kind::Hazard, severity, message, fix: insert(&missing.mend(), "second"), sites }
+    Draft { kind: Kind::Hazard, severity, message, fix: insert(&missing.mend(), "second"), sites, lacks: None }
 }
 
 pub(crate) fn strong_wait(strong: &StrongWait, generation: Generation) -> Draft {
@@ -68,10 +72,17 @@ pub(crate) fn strong_wait(strong: &StrongWait, generation: Generation) -> Draft 
         None => format!("it need not wait for {name}"),
     };
     let sites = vec![("wait", strong.address)];
-    Draft { kind: Kind::StrongWait, severity: Severity::Note, message, fix: Some(fix), sites }
+    Draft { kind: Kind::StrongWait, severity: Severity::Note, message, fix: Some(fix), sites, lacks: None }
 }
 
 pub(crate) fn gap(gap: &Gap) -> Draft {
     let sites = vec![("instruction", gap.address)];
-    Draft { kind: Kind::Unchecked, severity: Severity::Warning, message: gap.kind.to_string(), fix: None, sites }
+    Draft {
+        kind: Kind::Unchecked,
+        severity: Severity::Warning,
+        message: gap.kind.to_string(),
+        fix: None,
+        sites,
+        lacks: None,
+    }
 }

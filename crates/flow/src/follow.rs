@@ -4,7 +4,7 @@ use wavetank_isa::Instruction;
 use wavetank_isa::hazard::Party;
 
 use crate::graph::Node;
-use crate::hazards::pass_wait_states;
+use crate::hazards::{pass_jump, pass_wait_states};
 use crate::solve::Pending;
 use crate::waits::Operations;
 use crate::{MissingWait, MissingWaitStates};
@@ -39,6 +39,11 @@ impl Follower {
         self.operations.push(&node);
         self.nodes.push(node);
         self.nodes.len() - 1
+    }
+
+    /// The wave has taken the conditional branch that it stepped over last.
+    pub fn jump(&self, path: &mut Path) {
+        pass_jump(&self.nodes, &mut path.hazards);
     }
 
     /// Steps a wave over an instruction that was added, and gives the waits and the wait states that it lacks.

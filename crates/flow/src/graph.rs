@@ -108,6 +108,12 @@ impl Graph {
 }
 
 impl Node {
+    /// Whether it is a conditional branch that must be taken for `next` to follow.
+    pub fn jumps_to(&self, next: &Self) -> bool {
+        self.instruction.mnemonic().starts_with("s_cbranch")
+            && next.address != self.address.wrapping_add(self.instruction.size() as u64)
+    }
+
     fn new(visit: &Visit) -> Self {
         let Visit { place, instruction, opaque, .. } = *visit;
         let party = Party::new(&instruction, visit.known.vgpr_msb);

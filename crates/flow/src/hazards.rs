@@ -74,7 +74,10 @@ impl Graph {
     }
 
     fn find_hazards(&self, stalls: Option<&[u8]>) -> Vec<MissingWaitStates> {
-        let states = self.solve(|state, node| _ = pass_wait_states(&self.nodes, state, node, stalls));
+        let states = self.solve(
+            |state, node| _ = pass_wait_states(&self.nodes, state, node, stalls),
+            |state| pass_jump(&self.nodes, state),
+        );
         let mut found = Vec::new();
         for (block, mut state) in self.blocks.iter().zip(states) {
             found
@@ -83,6 +86,14 @@ impl Graph {
         found.sort_by_key(|missing| (missing.then, missing.first, Reverse(missing.lacking())));
         found.dedup_by_key(|missing| (missing.then, missing.first));
         found
+    }
+}
+
+/// A taken branch lasts five issue slots in real traces, while an MFMA goes on. Compilers' output can rely on that.
+pub(crate) fn pass_jump(nodes: &[Node], state: &mut [Pending]) {
+    const MORE_STATES: u8 = 3;
+    for pending in state.iter_mut().filter(|pending| nodes[pending.node].party.passes().is_some()) {
+        pending.age += MORE_STATES * u8::from(Filler::ALL[pending.effect] == Filler::Any);
     }
 }
 

@@ -15,10 +15,14 @@ pub(crate) struct Pending {
 }
 
 impl Graph {
-    /// What is pending at the start of each block, given what one node does to it.
+    /// What is pending at the start of each block, given what one node does to it, and what a jump does.
     ///
     /// States only gain members and lose age, so this ends even though a step that mends a mistake is not monotonic.
-    pub(crate) fn solve(&self, mut step: impl FnMut(&mut Vec<Pending>, usize)) -> Vec<Vec<Pending>> {
+    pub(crate) fn solve(
+        &self,
+        mut step: impl FnMut(&mut Vec<Pending>, usize),
+        jump: impl Fn(&mut Vec<Pending>),
+    ) -> Vec<Vec<Pending>> {
         let mut states = vec![Vec::new(); self.blocks.len()];
         let mut seen = vec![false; self.blocks.len()];
         let mut work: BTreeSet<usize> = self.entries.iter().copied().collect();
@@ -30,7 +34,13 @@ impl Graph {
             let mut state = states[index].clone();
             self.blocks[index].nodes.clone().for_each(|node| step(&mut state, node));
             for &successor in &self.blocks[index].successors {
-                let mut joined = [&states[successor][..], &state].concat();
+                let mut joined = state.clone();
+                if self.nodes[self.blocks[index].nodes.end - 1]
+                    .jumps_to(&self.nodes[self.blocks[successor].nodes.start])
+                {
+                    jump(&mut joined);
+                }
+                joined.extend(&states[successor]);
                 joined.sort();
                 joined.dedup_by_key(|pending| (pending.node, pending.effect));
                 if joined != states[successor] || !seen[successor] {

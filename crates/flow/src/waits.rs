@@ -141,7 +141,7 @@ impl Graph {
         let mut operations = Operations::default();
         self.nodes.iter().for_each(|node| operations.push(node));
         let analysis = operations.analysis(&self.nodes);
-        let states = self.solve(|state, node| analysis.step(state, node, &mut Vec::new()));
+        let states = self.solve(|state, node| analysis.step(state, node, &mut Vec::new()), |_| {});
         let mut waits = Waits::default();
         for (block, mut state) in self.blocks.iter().zip(states.iter().cloned()) {
             block.nodes.clone().for_each(|node| analysis.step(&mut state, node, &mut waits.missing));

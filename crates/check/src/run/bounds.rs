@@ -1,7 +1,7 @@
 //! Whether an access stays within what was asked for, and within the allocation that it was meant for.
 
 use wavetank_emu::{Access, Allocation, MemoryKind};
-use wavetank_object::{SymbolKind, demangle};
+use wavetank_object::{Symbol, demangle};
 
 use super::clock::Class;
 use super::evidence::Case;
@@ -15,6 +15,10 @@ use crate::findings::Kind;
 const MOST_SEARCHED: u64 = 64 << 20;
 /// A pointer may lie this far outside its allocation, as one to a 1-based array or to a halo does.
 const SLACK: u64 = 4096;
+/// Triton masks a lane off by giving it the LDS address `i32::MAX`, to which the instruction adds its offset.
+const DROPPED: std::ops::Range<u64> = 0x7fff_ffff..0x8004_0000;
+/// A pointer to the start of a smaller variable may be one to the next, less a constant that the compiler has folded in.
+const SMALLEST_ARRAY: u64 = 20;
 
 /// Which allocations a dispatch can have been given.
 #[derive(Default)]
@@ -24,6 +28,12 @@ pub struct Reach {
     /// It may take pointers from memory, so any allocation is within its reach.
     follows_pointers: bool,
     pub wild_accesses: u64,
+    /// The site of the last access to the code object, and the ELF address at which that ended.
+    last_access: (u32, u64),
+}
+
+fn limit(variable: &Symbol) -> u64 {
+    variable.address.saturating_add(variable.size)
 }
 
 impl Scene<'_, '_, '_> {
@@ -38,15 +48,36 @@ impl Scene<'_, '_, '_> {
             && self.access.pointer.is_none_or(|pointer| (start.saturating_sub(SLACK)..=end).contains(&pointer));
         shadow.uses[usize::from(self.access.kind != Access::Read)] |= is_within;
         is_within
-            && (shadow.allocation.kind != MemoryKind::Code
-                || self.variable_overrun(footprint.start, footprint.end).is_none())
+            && !shadow.is_device_heap()
+            && (shadow.allocation.kind != MemoryKind::Code || self.keeps_to_a_variable(footprint))
+    }
+
+    /// Compilers widen a scalar load to a dword, and do an atomic on less as one on the dword around it.
+    pub fn granule(&self) -> u64 {
+        let widens = self.facts.classes[0] == Class::Scalar || self.facts.is_seed || self.access.kind == Access::Atomic;
+        if widens { 4 } else { 1 }
+    }
+
+    fn keeps_to_a_variable(&mut self, Footprint { start, end, .. }: Footprint<'_>) -> bool {
+        let program = &self.setting.program;
+        let [first, last] = [start, end - 1].map(|address| address.wrapping_sub(program.base));
+        let crosses = program
+            .variable_from(first)
+            .is_some_and(|variable| (first.saturating_add(1)..=last).contains(&limit(variable)));
+        let keeps = !crosses && self.variable_overrun(start, end).is_none();
+        if keeps {
+            self.reach.last_access = (self.facts.id, last.wrapping_add(1));
+        }
+        keeps
     }
 
     pub fn lanes_within_lds(&mut self) -> u64 {
         let (access, limit) = (self.access, u64::from(self.setting.packet.group_segment_size));
         let strays = access.addresses().filter(|&(_, address)| address + u64::from(access.size) > limit);
         let strays = strays.fold(0_u64, |lanes, (lane, _)| lanes | 1 << lane);
-        let lane = strays.trailing_zeros() as usize % 64;
+        let Some(lane) = bits(strays).find(|&lane| !DROPPED.contains(&access.address(lane))) else {
+            return access.lanes & !strays;
+        };
         let (who, (role, verb), address) = (self.who(lane), words::deed(access.kind), access.address(lane));
         let fixed = self.setting.program.kernel.descriptor.group_segment_fixed_size.into();
         self.evidence.add(Kind::LdsOutOfBounds, [self.facts.id; 2], || {
@@ -75,12 +106,9 @@ impl Scene<'_, '_, '_> {
                 self.report_wild(lane);
                 continue;
             };
-            // Compilers widen a scalar load to a dword, and do an atomic on less as one on the dword around it.
-            let widens = self.facts.classes[0] == Class::Scalar || self.facts.is_seed || access.kind == Access::Atomic;
             let end = match allocation.kind {
                 MemoryKind::Runtime => allocation.end().next_multiple_of(4096),
-                _ if widens => allocation.end().next_multiple_of(4),
-                _ => allocation.end(),
+                _ => allocation.end().next_multiple_of(self.granule()),
             };
             let inside = bits(*left)
                 .filter(|&lane| allocation.holds(access.address(lane), 1))
@@ -90,7 +118,12 @@ impl Scene<'_, '_, '_> {
             for lane in bits(inside) {
                 let address = access.address(lane);
                 let overrun = match allocation.kind {
-                    MemoryKind::Code => self.variable_overrun(address, address + size),
+                    MemoryKind::Code => {
+                        let overrun = self.variable_overrun(address, address + size);
+                        self.reach.last_access =
+                            (self.facts.id, (address + size).wrapping_sub(self.setting.program.base));
+                        overrun
+                    }
                     _ => {
                         (address + size > end).then(|| (allocation.address, allocation.end(), words::name(&allocation)))
                     }
@@ -103,6 +136,9 @@ impl Scene<'_, '_, '_> {
                 }
             }
             self.check_aim(index, allocation, lane);
+            if self.heap.shadows[index].as_ref().is_some_and(Shadow::is_device_heap) {
+                self.check_blocks(allocation.address, good);
+            }
             if good != 0 {
                 return Some((index, good));
             }
@@ -114,23 +150,24 @@ impl Scene<'_, '_, '_> {
     fn variable_overrun(&self, start: u64, end: u64) -> Option<(u64, u64, String)> {
         let program = &self.setting.program;
         let (start, end) = (start.checked_sub(program.base)?, end - program.base);
-        // Constants that the compiler makes have no symbols, and neither has the table of addresses.
-        let writable = program.object.segments().iter().filter(|segment| segment.writable);
-        let segment = writable.into_iter().find(|segment| start.wrapping_sub(segment.address) < segment.size + 64)?;
-        let symbols = program.object.symbols();
-        let before = symbols[..symbols.partition_point(|symbol| symbol.address <= start)].iter().rev();
-        let variable = before
-            .take_while(|symbol| symbol.address >= segment.address)
-            .find(|symbol| symbol.kind == SymbolKind::Variable)?;
-        let limit = variable.address.saturating_add(variable.size);
+        let mut segments = program.object.segments().iter();
+        let segment = segments.rfind(|segment| start.wrapping_sub(segment.address) < segment.size + 64)?;
+        let last_from = |address| program.variable_from(address);
+        let pointer = self.access.pointer.map(|pointer| pointer.wrapping_sub(program.base));
+        let aimed =
+            pointer.and_then(last_from).filter(|one| Some(one.address) == pointer && one.size >= SMALLEST_ARRAY);
+        let variable = aimed.or(last_from(start)).filter(|variable| variable.address >= segment.address)?;
         // A load may have been merged from those of neighbours, and a stripped object hides its static variables.
-        let is_spanned = symbols.iter().any(|other| {
-            other.kind == SymbolKind::Variable && other.address < end && end <= other.address.saturating_add(other.size)
-        });
-        let is_stripped = symbols.iter().all(|symbol| symbol.dynamic) && start >= limit.saturating_add(4);
+        let is_spanned = last_from(end - 1).is_some_and(|other| end <= limit(other));
+        let is_stripped = || {
+            program.object.symbols().iter().all(|symbol| symbol.dynamic) && start >= limit(variable).saturating_add(4)
+        };
+        // Constants that the compiler makes have no symbols, and neither has the table of addresses.
+        let may_be_nameless = || !segment.writable && self.reach.last_access != (self.facts.id, limit(variable));
+        let is_stray = aimed.is_some() || !is_spanned && !is_stripped() && !may_be_nameless();
         let name = || format!("the {}-byte variable {}", variable.size, demangle(&variable.name));
-        (end > limit.next_multiple_of(4) && !is_spanned && !is_stripped)
-            .then(|| (program.base + variable.address, program.base + limit, name()))
+        (end > limit(variable).next_multiple_of(4) && is_stray)
+            .then(|| (program.base + variable.address, program.base + limit(variable), name()))
     }
 
     #[cold]
@@ -215,6 +252,10 @@ impl Scene<'_, '_, '_> {
         let (dispatch, moment) = (self.setting.rules.groups.start, self.setting.rules.moment.as_ref());
         let Some(shadow) = self.heap.shadows[index].as_mut() else { return };
         let (is_new, is_programs) = (!self.reach.touched.contains(&index), shadow.made_at.is_some());
+        if is_new && shadow.is_device_heap() {
+            let what = "memory from the device's `malloc` is not checked for races or uninitialised values";
+            self.evidence.add(Kind::Unchecked, [u32::MAX; 2], || Case::new(Kind::Unchecked, what.to_owned(), &[], ""));
+        }
         if shadow.dispatch != dispatch {
             shadow.enter(dispatch, moment);
             // Another dispatch has had it meanwhile, so what this one did is forgotten.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::State;
 use super::host::HostStack;
+use crate::context::site;
 use crate::findings::{Finding, Kind, Severity};
-use crate::subject::site;
 use crate::wording::Draft;
 
 /// A finding whose code sites are still the ids of instructions.
@@ -25,7 +25,8 @@ impl Case {
             _ => Severity::Error,
         };
         let sites = sites.iter().map(|&(role, site)| (role, site.into())).collect();
-        Draft { kind, severity, message, fix: Some(fix.into()).filter(|fix| !fix.is_empty()), sites }.into()
+        Draft { kind, severity, message, fix: Some(fix.into()).filter(|fix| !fix.is_empty()), sites, lacks: None }
+            .into()
     }
 
     #[must_use]
@@ -70,13 +71,29 @@ impl Evidence {
 
     pub fn into_findings(self, state: &mut State, kernel: Option<&str>) -> Vec<Finding> {
         let finish = |Case { draft, host, dump, count, .. }| {
-            let code =
-                draft.sites.iter().filter_map(|&(role, id)| Some((role, state.sites.get(id as usize)?.as_ref()?)));
-            let first = code.clone().next().map(|(_, site)| site.facts.program.name.as_str());
-            let kernel = kernel.or(first).unwrap_or_default().to_owned();
-            let mut sites: Vec<_> = (code.map(|(role, site)| (role, &site.facts)))
+            let facts = |id: u64| Some(&state.sites.get(id as usize)?.as_ref()?.facts);
+            let code = Vec::from_iter(draft.sites.iter().filter_map(|&(role, id)| Some((role, facts(id)?))));
+            // What is given up for the whole run is said once.
+            let kernel = kernel
+                .filter(|_| draft.kind != Kind::Unchecked || !code.is_empty())
+                .or(code.first().map(|(_, facts)| &*facts.program.name))
+                .unwrap_or_default()
+                .to_owned();
+            let mut sites: Vec<_> = (code.iter())
                 .map(|(role, facts)| site(&facts.program.object, role, facts.address, Some(facts.instruction)))
                 .collect();
+            let near = code
+                .iter()
+                .zip(&sites)
+                .take(2)
+                .filter_map(|((_, facts), site)| facts.program.listing.near(&facts.program.object, site));
+            let wait = draft.lacks.and_then(|([issued, used], needed)| {
+                let (issued, used) = (facts(issued)?, facts(used)?);
+                used.program.listing.weak_wait(&used.program.object, [issued.address, used.address], needed)
+            });
+            let mut context = Vec::from_iter(wait.into_iter().chain(near));
+            context.dedup();
+            sites.extend(context);
             sites.extend(host.iter().filter_map(|(role, stack)| state.symbolizer.site(role, stack)));
             Finding {
                 fix: draft.fix,

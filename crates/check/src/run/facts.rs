@@ -130,6 +130,8 @@ pub struct Facts {
     pub fences: [bool; 2],
     /// It is a barrier or a semaphore of the global wave sync, which spans workgroups.
     pub is_gws: bool,
+    /// It is the first of the device's `malloc` or `free`.
+    pub enters_allocator: bool,
 
     /// The class of its accesses to global memory, and to LDS.
     pub classes: [Class; 2],
@@ -190,6 +192,7 @@ impl Facts {
             waits: waits.collect(),
             barrier: barrier(&instruction),
             fences: fences(&instruction),
+            enters_allocator: program.allocator.starts_at(address),
             is_gws: name.starts_with("ds_gws"),
             classes: [in_memory, class(true).unwrap_or(in_memory)],
             raises,

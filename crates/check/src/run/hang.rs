@@ -1,149 +1,32 @@
 //! Proves that a dispatch will never end.
 //!
-//! When no wave has ended for a while, each is traced for some rounds. A wave is in a cycle if it comes back to an
-//! instruction with the same values in all the registers that steered it on the way. If no load steered it, it will go
-//! round for ever. Otherwise it will for as long as memory stays the same; so the dispatch hangs if every wave is in such
-//! a cycle or waits at a barrier, none changes memory, and nothing else can.
+//! When no wave has ended for a while, each is traced for some rounds. A wave in a cycle that no load steers will go round
+//! for ever. Otherwise it will for as long as the memory that it reads stays the same; so the dispatch hangs if every
+//! wave is in such a cycle or waits at a barrier, none changes that memory, and nothing else can.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
 use wavetank_emu::observe::{AddressSpace, MemoryAccess, Verdict, WaveView};
 use wavetank_emu::{Access, Memory, MemoryKind};
 
+use super::cycle::{Trace, facts};
 use super::evidence::Case;
-use super::facts::{Facts, Purpose};
-use super::undefined::Slot;
+use super::facts::Facts;
 use super::watcher::{Group, Setting, Wave};
-use super::{Backlog, Known, State};
+use super::{Backlog, State};
 use crate::findings::Kind;
 
 /// Rounds without an end before the first trace, and how much longer the wait is after each that proves nothing.
 const PATIENCE: u64 = 256;
 const BACK_OFF: u64 = 2;
-/// The most instructions in a cycle.
-const LONGEST_TRACE: usize = 1 << 16;
+/// Waves that read more dwords than this in one trace are at work, and not waiting.
+const MOST_POLLED: usize = 1 << 16;
+/// How many lines of source a report shows beside the polls and the branches.
+const SHOWN_LINES: usize = 4;
 /// How long another thread of the host gets to end a wait on device memory, and on memory that it can write itself.
 const GRACE: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(3)];
-
-type Sites = [Option<Box<Known>>];
-
-fn facts(sites: &Sites, id: u32) -> Option<&Facts> {
-    Some(&sites.get(id as usize)?.as_ref()?.facts)
-}
-
-/// The registers at the start of a cycle that steer it, and the loads that do.
-#[derive(Clone, Default)]
-struct Slice {
-    registers: BTreeSet<Slot>,
-    loads: BTreeSet<u32>,
-}
-
-impl Slice {
-    /// With `stores`, also what decides whether the stores change memory. `None` if it cannot be told, as for a clock.
-    fn of(trace: &[u32], sites: &Sites, stores: bool) -> Option<Self> {
-        let mut slice = Self::default();
-        loop {
-            let at_start = slice.registers.clone();
-            for facts in trace.iter().rev().filter_map(|&id| facts(sites, id)) {
-                let written = || facts.operands.iter().filter(|operand| operand.writes != 0);
-                let matters = written().any(|operand| slice.registers.contains(&operand.slot));
-                let is_load = matters && !facts.is_pure && !facts.raises.is_empty();
-                let is_memory = facts.operands.iter().any(|operand| operand.purpose == Purpose::Address);
-                let calls = facts.operands.iter().any(|operand| operand.purpose == Purpose::Branch);
-                let waits_unseen = facts.is_gws || facts.barrier.is_some_and(|barrier| barrier.is_named);
-                if facts.is_indexed || waits_unseen || matters && !facts.is_pure && !is_memory && !calls {
-                    return None;
-                }
-                slice.loads.extend(is_load.then_some(facts.id));
-                // A write of a vector register may leave some lanes as they were.
-                written()
-                    .filter(|operand| operand.slot.is_scalar())
-                    .for_each(|operand| _ = slice.registers.remove(&operand.slot));
-                let all = matters || calls || stores && (!facts.data.is_empty() && !facts.is_pure || facts.is_transfer);
-                slice.registers.extend(
-                    facts.operands.iter().filter(|operand| all && operand.reads != 0).map(|operand| operand.slot),
-                );
-            }
-            slice.registers.extend(&at_start);
-            if slice.registers == at_start {
-                return Some(slice);
-            }
-        }
-    }
-}
-
-/// The instructions of one wave since some point.
-#[derive(Default)]
-pub struct Trace {
-    sites: Vec<u32>,
-    /// The values at its start of the registers that it has used so far.
-    first_values: Vec<(Slot, Vec<u32>)>,
-    used: BTreeSet<Slot>,
-    /// The last slice, as a quick first test.
-    guess: Option<Slice>,
-    /// It starts anew at this length, which doubles, so that it finds a cycle of any length wherever that begins.
-    limit: usize,
-    cycle: Option<Slice>,
-    is_new: bool,
-    exec: u64,
-    /// It reads global memory, and some that the host can write.
-    reads: [bool; 2],
-}
-
-impl Trace {
-    pub fn clear(&mut self) {
-        if self.limit > 0 {
-            *self = Self::default();
-        }
-    }
-
-    pub fn has_just_closed(&mut self) -> bool {
-        std::mem::take(&mut self.is_new)
-    }
-
-    pub fn step(&mut self, view: &mut WaveView<'_, '_>, id: u32, sites: &Sites) {
-        if self.cycle.is_some() || self.limit > LONGEST_TRACE {
-            return;
-        }
-        if self.sites.first() == Some(&id) && self.closes(view, sites) {
-            return self.is_new = true;
-        }
-        if self.sites.len() >= self.limit {
-            *self = Self { limit: (2 * self.limit).max(32), reads: self.reads, ..Self::default() };
-        }
-        let Some(facts) = facts(sites, id) else { return };
-        self.sites.push(id);
-        if facts.instruction.branch_target(facts.address).is_some() || self.exec == 0 {
-            self.exec = view.exec();
-        }
-        for operand in facts.operands.iter().filter(|operand| self.used.insert(operand.slot)) {
-            let (file, number) = operand.slot.register();
-            self.first_values.push((operand.slot, view.register(file, number).to_vec()));
-        }
-    }
-
-    fn closes(&mut self, view: &mut WaveView<'_, '_>, sites: &Sites) -> bool {
-        let mut repeats = |slice: &Slice| {
-            self.first_values.iter().filter(|(slot, _)| slice.registers.contains(slot)).all(|(slot, first)| {
-                let (file, number) = slot.register();
-                view.register(file, number) == first
-            })
-        };
-        if self.guess.as_ref().is_some_and(|guess| !repeats(guess)) {
-            return false;
-        }
-        let slice = Slice::of(&self.sites, sites, false);
-        self.guess = slice
-            .and_then(|slice| if slice.loads.is_empty() { Some(slice) } else { Slice::of(&self.sites, sites, true) });
-        match &self.guess {
-            Some(slice) if repeats(slice) => self.cycle = self.guess.take(),
-            Some(_) => {}
-            None => self.limit = usize::MAX,
-        }
-        self.cycle.is_some()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -162,6 +45,8 @@ pub struct Probation {
     /// The round at which the present trace began, and the checker's activity then.
     began: Option<(u64, u64)>,
     has_changed_memory: bool,
+    /// For each dword: whether it has been read, and counted in by an atomic that returns nothing.
+    dwords: FxHashMap<u64, [bool; 2]>,
     /// How many more workgroups to admit.
     admissions: usize,
     stuck_since: Option<Instant>,
@@ -183,9 +68,29 @@ impl Probation {
         state.stuck -= usize::from(std::mem::take(&mut self.is_counted));
     }
 
-    pub fn access(&mut self, view: &mut WaveView<'_, '_>, trace: &mut Trace, access: &MemoryAccess, memory: &Memory) {
+    pub fn access(
+        &mut self,
+        view: &mut WaveView<'_, '_>,
+        trace: &mut Trace,
+        facts: &Facts,
+        access: &MemoryAccess,
+        memory: &Memory,
+    ) {
+        // A count of tries ends no wait, unless some wave reads it.
+        let counts = access.kind == Access::Atomic && facts.results.is_empty();
         self.has_changed_memory =
-            self.has_changed_memory || access.kind != Access::Read && view.changing_lanes(access) != 0;
+            self.has_changed_memory || access.kind != Access::Read && !counts && view.changing_lanes(access) != 0;
+        if !self.has_changed_memory && access.kind != Access::Write && (!counts || view.changing_lanes(access) != 0) {
+            for dword in access
+                .addresses()
+                .flat_map(|(_, start)| start / 4..start.saturating_add(access.size.into()).div_ceil(4))
+            {
+                let uses = self.dwords.entry(dword).or_default();
+                uses[usize::from(counts)] = true;
+                self.has_changed_memory |= *uses == [true; 2];
+            }
+            self.has_changed_memory |= self.dwords.len() > MOST_POLLED;
+        }
         if access.kind != Access::Write
             && access.space == AddressSpace::Global
             && trace.cycle.is_none()
@@ -225,6 +130,7 @@ impl Probation {
                 return Progress::Goes(Verdict::Go);
             }
             waves.iter_mut().for_each(|wave| wave.trace.clear());
+            self.dwords.clear();
             (self.began, self.has_changed_memory) = (Some((self.rounds, state.activity)), false);
             return Progress::Goes(Verdict::Attend);
         };
@@ -298,6 +204,13 @@ impl Probation {
         let branches: BTreeSet<_> = branches.map(|facts| (facts.address, facts.id)).collect();
         let mut sites = Vec::from_iter(cycle.loads.iter().take(2).map(|&site| ("poll", site)));
         sites.extend(branches.iter().rev().take(2).map(|&(_, site)| ("loop", site)));
+        let lines = |id| {
+            facts(&state.sites, id).map(|facts| facts.program.object.source_stack(facts.address)).unwrap_or_default()
+        };
+        let line = |id| Vec::from_iter(lines(id).iter().map(|frame| frame.line.unwrap_or(0)));
+        let mut shown = BTreeSet::from_iter(sites.iter().map(|&(_, id)| line(id)).chain([Vec::new()]));
+        let others = cycle.instructions.iter().filter(|&&id| !line(id).contains(&0) && shown.insert(line(id)));
+        sites.extend(others.take(SHOWN_LINES).map(|&id| ("in the loop", id)));
         let waiting = live().filter(|other| other.trace.cycle.is_none()).filter_map(|other| other.parked);
         sites.extend(waiting.clone().next().map(|site| ("barrier", site)));
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use wavetank_emu::{Allocation, Memory, MemoryKind, Reservation};
 
 use super::blanks::Blanks;
+use super::blocks::Blocks;
 use super::footprint::LINE;
 use super::host::HostStack;
 use super::moment::{Moment, are_unordered};
@@ -110,6 +111,12 @@ impl Shadow {
         self.made_at.is_some() || self.allocation.kind == MemoryKind::Code
     }
 
+    /// Whether the device's `malloc` has asked for it.
+    #[inline]
+    pub fn is_device_heap(&self) -> bool {
+        self.made_at.is_none() && self.allocation.kind == MemoryKind::Device
+    }
+
     pub fn enter(&mut self, dispatch: u64, moment: Option<&Moment>) {
         (self.dispatch, self.uses) = (dispatch, [false; 2]);
         self.rivals = self.transfers.iter().filter(|old| are_unordered(Some(&old.moment), moment)).cloned().collect();
@@ -137,6 +144,7 @@ pub struct Heap {
     by_address: BTreeMap<u64, usize>,
     freed: VecDeque<Freed>,
     freed_bytes: u64,
+    pub blocks: Blocks,
     /// How many more pages the shadows may have.
     pub budget: usize,
 }
@@ -144,8 +152,8 @@ pub struct Heap {
 impl Heap {
     /// Its pages may take `bytes` of the host's memory.
     pub fn new(bytes: usize) -> Self {
-        let (shadows, vacant, by_address, freed) = Default::default();
-        Self { shadows, vacant, by_address, freed, freed_bytes: 0, budget: bytes / size_of::<Page>() }
+        let (shadows, vacant, by_address, freed, blocks) = Default::default();
+        Self { shadows, vacant, by_address, freed, freed_bytes: 0, blocks, budget: bytes / size_of::<Page>() }
     }
 
     pub fn add(&mut self, allocation: Allocation, made_at: Option<HostStack>) -> usize {
@@ -188,7 +196,11 @@ impl Heap {
     }
 
     pub fn free(&mut self, address: u64, freed_at: HostStack, addresses: Option<Reservation>) {
-        let Some(Shadow { allocation, made_at, .. }) = self.remove(address) else { return };
+        let Some(Shadow { allocation, made_at, .. }) = self.remove(address) else {
+            // It was freed into a pool, which now lets go of it.
+            let pooled = self.freed.iter_mut().find(|freed| freed.allocation.address == address);
+            return pooled.into_iter().zip(addresses).for_each(|(freed, addresses)| freed._addresses = Some(addresses));
+        };
         self.freed.push_front(Freed { allocation, made_at, freed_at, _addresses: addresses });
         self.freed_bytes += allocation.size;
         while self.freed.len() > QUARANTINE.0 || self.freed_bytes > QUARANTINE.1 {

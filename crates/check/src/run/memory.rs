@@ -1,8 +1,8 @@
 //! Takes one access through the checks: its bounds, its races, what it tells its wave, and the values that it moves.
 
 use rustc_hash::FxHashMap;
-use wavetank_emu::Access;
 use wavetank_emu::observe::{AddressSpace, MemoryAccess, WaveView};
+use wavetank_emu::{Access, MemoryKind};
 
 use super::bounds::Reach;
 use super::evidence::Evidence;
@@ -12,9 +12,9 @@ use super::heap::Heap;
 use super::history::History;
 use super::knowledge::Knowledge;
 use super::race::{Entry, Judge, Race, traits::*};
-use super::transfers;
-use super::watcher::{Group, Setting, Wave, diverged};
+use super::watcher::{Group, Setting, Wave};
 use super::words::{self, Parties};
+use super::{divergence, transfers};
 
 /// An access, and all that it can bear on.
 pub(super) struct Scene<'s, 'a, 'b> {
@@ -47,10 +47,17 @@ impl Scene<'_, '_, '_> {
     pub fn check(&mut self, shape: &mut Shape, shadow: &mut usize) {
         let access = self.access;
         if access.kind != Access::Read
-            && access.lanes & self.wave.absent.0 != 0
+            && access.lanes & self.wave.attendance.absent != 0
             && access.space != AddressSpace::Scratch
         {
-            diverged(self.setting, self.group, self.wave, ("later write", self.facts.id), access.lanes, self.evidence);
+            divergence::reappear(
+                self.setting,
+                self.group,
+                self.wave,
+                ("later write", self.facts.id),
+                access.lanes,
+                self.evidence,
+            );
         }
         let footprint = shape.fit(access, access.lanes);
         match access.space {
@@ -120,16 +127,21 @@ impl Scene<'_, '_, '_> {
             let mut is_silent = |line, bytes| {
                 *changing.get_or_insert_with(|| self.view.changing_lanes(access)) & lanes_on(access, line, bytes) == 0
             };
+            let round = self.wave.sync.round.filter(|_| new.traits == 0 && new.scope == 0);
             footprint.each_line(|line, bytes| {
-                if let Some(entries) = self.group.lines.get_mut(line as usize) {
-                    judge.record(entries, line, Entry { bytes, ..new }, self.races, &mut is_silent);
+                let Some(settled) = self.group.settled.get_mut(line as usize) else { return };
+                let known = if round == Some(settled.0) { settled.1 } else { 0 };
+                if bytes & !known != 0 {
+                    let entries = &mut self.group.lines[line as usize];
+                    let more = judge.record(entries, line, Entry { bytes, ..new }, self.races, &mut is_silent);
+                    *settled = round.map_or((0, 0), |round| (round, known | more));
                 }
             });
             if !self.races.is_empty() {
                 self.report_races(&new, None);
             }
             if self.setting.program.listens[1] {
-                self.pass_flags(&new, footprint, true);
+                self.pass_flags(&new, footprint, None);
             }
         }
         if self.setting.checks_values {
@@ -145,8 +157,8 @@ impl Scene<'_, '_, '_> {
             if !self.races.is_empty() {
                 self.report_races(&new, Some(index));
             }
-            if new.scope > 0 || new.is(MAYBE_ATOMIC) && self.setting.program.listens[0] {
-                self.pass_flags(&new, footprint, false);
+            if new.scope > 0 || new.is(MAYBE_ATOMIC) && (self.setting.program.listens[0] || self.may_announce()) {
+                self.pass_flags(&new, footprint, Some(index));
             }
             if new.is(WRITES) && !new.is(ATOMIC) {
                 (self.wave.sync.has_tidings, self.group.sync.has_stored) = (true, true);
@@ -204,15 +216,27 @@ impl Scene<'_, '_, '_> {
         }
     }
 
+    /// Whether a store may be all that a kernel is for: to tell another stream's kernel that its own has come this far.
+    fn may_announce(&self) -> bool {
+        let groups = &self.setting.rules.groups;
+        groups.end - groups.start == 1 && !self.group.sync.has_stored
+    }
+
     /// Lets an access that may be to a flag take what the flag tells, and leave what its wave knows.
     #[inline(never)]
-    fn pass_flags(&mut self, new: &Entry, footprint: Footprint<'_>, in_lds: bool) {
+    fn pass_flags(&mut self, new: &Entry, footprint: Footprint<'_>, shadow: Option<usize>) {
+        let (in_lds, may_announce) = (shadow.is_none(), self.may_announce());
+        let shadow = shadow.and_then(|index| self.heap.shadows[index].as_ref());
         let (program, sync) = (&self.setting.program, &mut self.wave.sync);
         let flags = if in_lds { &mut self.group.flags } else { &mut *self.flags };
         let dwords = || footprint.runs().flat_map(|(start, end)| start / 4..end.div_ceil(4));
         if new.scope > 0 && !self.facts.results.is_empty() && !flags.is_empty() {
             for flag in dwords().filter_map(|dword| flags.get(&dword)) {
-                self.group.sync.acquire(sync, flag, !new.is(ATOMIC) && !in_lds);
+                self.group.sync.acquire(sync, flag, new.is(POLLS) && !in_lds);
+            }
+            // The device library's `grid.sync()` has had no acquire in some releases, which no user could mend.
+            if shadow.is_some_and(|shadow| shadow.allocation.kind == MemoryKind::Runtime) {
+                sync.news.refresh();
             }
         }
         // A flag for each lane is rare, and takes a fence. Without this test every store would cost as much as a flag.
@@ -223,7 +247,8 @@ impl Scene<'_, '_, '_> {
         } else {
             program.has_fences && sync.has_tidings
         };
-        let may_be_heard = in_lds || program.listens[0] || self.group.sync.has_stored || program.has_fences;
+        let may_be_heard =
+            in_lds || may_announce || program.listens[0] || self.group.sync.has_stored || program.has_fences;
         if !new.is(WRITES)
             || self.access.size > 8
             || !may_be_heard

@@ -5,12 +5,16 @@
 //! every time; dispatches of other streams get their turns between its rounds.
 
 mod blanks;
+mod blocks;
 mod bounds;
 mod clock;
+mod cycle;
 mod data;
+mod divergence;
 mod dump;
 mod evidence;
 mod facts;
+mod follow;
 mod footprint;
 mod hang;
 mod heap;
@@ -139,9 +143,9 @@ impl Checker {
         self.backlog.get_or_init(|| backlog);
     }
 
-    /// The bytes to leave free after an allocation, so that an overrun lands in no other.
-    pub fn gap_after(size: u64) -> u64 {
-        size.min(1 << 30) + (64 << 10)
+    /// The bytes to leave free beside an allocation, so that an overrun lands in no other.
+    pub fn gap_around(size: u64) -> u64 {
+        size.min(16 << 30) + (64 << 10)
     }
 
     /// The program has made an allocation, or lent its own memory.
@@ -186,6 +190,7 @@ impl Checker {
         if !self.options.kernel.as_ref().is_none_or(is_named) || !is_chosen(number) {
             // It may write anywhere, unseen.
             state.heap.shadows.iter_mut().flatten().for_each(|shadow| shadow.blanks.reset(0));
+            state.heap.blocks.clear();
             return None;
         }
         let (object, entry) = (image.code_object(), image.address(kernel.entry));

@@ -1,15 +1,15 @@
 //! What is worked out once for each kernel, before it runs.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashSet;
 use wavetank_flow::{GapKind, Graph};
-use wavetank_isa::{Format, Instruction, Processor, Role};
-use wavetank_object::{CodeObject, Kernel};
+use wavetank_isa::{Format, Processor, Role};
+use wavetank_object::{CodeObject, Kernel, Symbol, SymbolKind};
 
+use super::blocks::Allocator;
 use super::facts::{fences, scope};
 use super::idioms::Idioms;
 use crate::Subject;
+use crate::context::Listing;
 
 /// A kernel as it is loaded.
 pub struct Program {
@@ -19,6 +19,10 @@ pub struct Program {
     pub kernel: Kernel,
     pub name: String,
     pub processor: Processor,
+    /// Its code object's variables, in the order of their addresses.
+    variables: Vec<Symbol>,
+    pub listing: Listing,
+    pub allocator: Allocator,
     pub idioms: Idioms,
     /// Some path may lack a wait for a register, or wait states. Only then are waves followed through every instruction.
     pub is_suspect: bool,
@@ -49,12 +53,10 @@ impl Program {
         let lacks_waits =
             |graph: &Graph| graph.waits().missing.iter().any(|missing| missing.clash != wavetank_flow::Clash::Barrier);
         let is_lost = own.is_none() || gaps.contains(&GapKind::UnknownJump) || gaps.contains(&GapKind::LeavesCode);
-        let listing: BTreeMap<u64, Instruction> =
-            graphs.iter().flat_map(Graph::instructions).map(|(address, instruction)| (address, *instruction)).collect();
-        let listing = Vec::from_iter(listing);
-        let idioms = Idioms::find(&listing);
+        let listing = Listing::new(graphs.iter().flat_map(Graph::instructions));
+        let idioms = Idioms::find(listing.all());
         let listens = |reaches: fn(Format) -> bool, by_scope: bool| {
-            listing.iter().any(|(address, instruction)| {
+            listing.all().iter().any(|(address, instruction)| {
                 let returns = instruction.operand(Role::Vdst).is_some() || instruction.format() == Format::Smem;
                 let is_atomic =
                     instruction.operand(Role::Data0).is_some() && !instruction.mnemonic().contains("permute");
@@ -62,6 +64,9 @@ impl Program {
                 returns && instruction.counts().next().is_some() && reaches(instruction.format()) && is_marked
             })
         };
+        // The compiler ends the data with a byte that names the source file.
+        let is_variable =
+            |symbol: &&Symbol| symbol.kind == SymbolKind::Variable && !symbol.name.starts_with("__hip_cuid_");
         Self {
             object: object.clone(),
             base,
@@ -75,9 +80,17 @@ impl Program {
                 listens(|format| format != Format::Ds, true),
                 listens(|format| matches!(format, Format::Ds | Format::Flat), false),
             ],
-            has_fences: listing.iter().any(|(_, instruction)| fences(instruction) != [false; 2]),
+            has_fences: listing.all().iter().any(|(_, instruction)| fences(instruction) != [false; 2]),
             idioms,
+            allocator: Allocator::find(object),
+            listing,
+            variables: object.symbols().iter().filter(is_variable).cloned().collect(),
         }
+    }
+
+    /// The variable that starts at or last before an ELF address.
+    pub fn variable_from(&self, address: u64) -> Option<&Symbol> {
+        self.variables[..self.variables.partition_point(|variable| variable.address <= address)].last()
     }
 
     /// How many VGPRs and AGPRs each wave has.

@@ -142,7 +142,8 @@ impl Tally {
 impl Judge<'_> {
     /// Adds an access to a line, and its races to `races`. `is_silent` says whether it leaves some bytes as they are.
     ///
-    /// Gives the bytes in which no later read of the dispatch that is like this one can find or change anything.
+    /// Gives the bytes in which no later read that is like this one can find or change anything: in LDS until the next
+    /// barrier, and otherwise in this dispatch.
     #[inline]
     pub fn record(
         &self,
@@ -165,7 +166,8 @@ impl Judge<'_> {
                 new.traits |= CACHED;
             }
             if old.bytes & new.bytes != 0 {
-                written |= if is_live && old.is(WRITES) { old.bytes } else { 0 };
+                let is_open = || !self.in_lds || !self.is_seen_done(&old);
+                written |= if is_live && old.is(WRITES) && is_open() { old.bytes } else { 0 };
                 if self.is_plainly_ordered(&old, &new) || self.relation(&old, &new) == Relation::Ordered {
                     if new.is_plain_write() || new.is_like(&old) {
                         old.bytes &= !new.bytes;
@@ -184,7 +186,7 @@ impl Judge<'_> {
         if clashes {
             self.settle_clashes(entries, line, &mut new, races, is_silent);
         }
-        let settled = tally.foreign[1] & new.bytes & !written;
+        let settled = if self.in_lds { tally.own[1] } else { tally.foreign[1] } & new.bytes & !written;
         new.bytes &= !(tally.own[1] | tally.foreign[1]);
         if new.bytes != 0 {
             entries.push(new);
@@ -198,12 +200,13 @@ impl Judge<'_> {
         if old.group != new.group {
             return old.group < self.rules.floor;
         }
-        let is_done = |seen: &Clock| old.time <= seen.done[old.class as usize];
-        if old.wave == new.wave {
-            !old.is(TRANSFER)
-        } else {
-            self.wave.seen.get(usize::from(old.wave)).is_some_and(is_done)
-        }
+        if old.wave == new.wave { !old.is(TRANSFER) } else { self.is_seen_done(old) }
+    }
+
+    /// Whether a barrier or a flag has shown an access of this workgroup to be complete.
+    #[inline]
+    fn is_seen_done(&self, old: &Entry) -> bool {
+        self.wave.seen.get(usize::from(old.wave)).is_some_and(|seen| old.time <= seen.done[old.class as usize])
     }
 
     #[inline]

@@ -12,11 +12,16 @@ pub struct News {
     pub heard: Knowledge,
     /// What it had heard when its caches were last invalidated. Plain loads can rely on no more.
     pub fresh: Knowledge,
-    /// It has heard some of it through a load, and not through an atomic that it took part in.
+    /// It has heard some of it by waiting for a flag or a lock, and not just by taking a ticket.
     pub has_polled: bool,
 }
 
 impl News {
+    /// The wave's caches no longer hold anything older than what it has heard.
+    pub fn refresh(&mut self) {
+        self.fresh.clone_from(&self.heard);
+    }
+
     #[inline]
     fn join(&mut self, other: &Self) {
         self.heard.join(&other.heard);
@@ -32,6 +37,8 @@ pub struct WaveSync {
     pub clock: Clock,
     /// How far it knows each wave of its workgroup to have come.
     pub seen: Arc<[Clock]>,
+    /// The round of the workgroup's barrier that `seen` comes from, unless it has learned more since.
+    pub round: Option<u64>,
     pub news: News,
     /// It has done or learned something that a flag could pass on.
     pub has_tidings: bool,
@@ -48,8 +55,8 @@ struct Gathering {
 }
 
 /// A wave that has ended.
-pub struct Exit {
-    pub wave: usize,
+struct Exit {
+    wave: usize,
     signals: u64,
 }
 
@@ -65,6 +72,8 @@ pub struct GroupSync {
     /// All named barriers count as one that never forgets.
     named: Gathering,
     exits: Vec<(Exit, Clock, News)>,
+    /// The first two different barrier instructions that paired with one another.
+    pub parted: Option<[u32; 2]>,
     written_back: Vec<Times>,
     /// Some wave has made a plain store to global memory.
     pub has_stored: bool,
@@ -78,6 +87,7 @@ impl GroupSync {
             gathering.news = News::default();
         }
         (self.number, self.opened, self.has_stored) = (number, (0, Arc::clone(unknown)), false);
+        self.parted = None;
         self.exits.clear();
         self.written_back.clear();
     }
@@ -100,9 +110,10 @@ impl GroupSync {
 
     /// Gives a wave that has ended in place of arriving, if this is the first to pass.
     #[inline]
-    pub fn pass(&mut self, wave: &mut WaveSync, is_named: bool) -> Option<&Exit> {
+    pub fn pass(&mut self, wave: &mut WaveSync, is_named: bool) -> Option<usize> {
         wave.has_tidings = true;
         if is_named || wave.signals == 0 {
+            wave.round = None;
             Arc::make_mut(&mut wave.seen).iter_mut().zip(&self.named.clocks).for_each(|(seen, clock)| seen.join(clock));
             wave.news.join(&self.named.news);
             return None;
@@ -113,11 +124,16 @@ impl GroupSync {
             for (exit, clock, news) in self.exits.iter().filter(|(exit, ..)| exit.signals < round) {
                 gathering.clocks[exit.wave] = *clock;
                 gathering.news.join(news);
-                absent = absent.or(Some(exit));
+                absent = absent.or(Some(exit.wave));
+            }
+            if absent.is_none() && self.parted.is_none() {
+                let own = gathering.clocks[wave.index].passed_at;
+                self.parted =
+                    gathering.clocks.iter().map(|clock| [own, clock.passed_at]).find(|[own, other]| own != other);
             }
             self.opened = (round, gathering.clocks[..].into());
         }
-        wave.seen = Arc::clone(&self.opened.1);
+        (wave.seen, wave.round) = (Arc::clone(&self.opened.1), Some(round));
         wave.news.join(&gathering.news);
         absent
     }
@@ -158,11 +174,12 @@ impl GroupSync {
     }
 
     /// A wave has read a flag.
-    pub fn acquire(&self, wave: &mut WaveSync, flag: &Knowledge, by_load: bool) {
+    pub fn acquire(&self, wave: &mut WaveSync, flag: &Knowledge, polls: bool) {
         if flag.is(&wave.last_flag) {
             return;
         }
         if let Some(own) = flag.get(self.number) {
+            wave.round = None;
             for (seen, released) in Arc::make_mut(&mut wave.seen).iter_mut().zip(own) {
                 seen.join(&released.clock);
                 if let Some((class, time)) = released.flag.filter(|(class, _)| class.is_cached()) {
@@ -176,7 +193,7 @@ impl GroupSync {
             wave.clock.done[class] = wave.clock.done[class].max(wave.seen[wave.index].done[class]);
         }
         wave.news.heard.join(flag);
-        wave.news.has_polled |= by_load;
+        wave.news.has_polled |= polls;
         (wave.last_flag, wave.has_tidings) = (flag.clone(), true);
     }
 }

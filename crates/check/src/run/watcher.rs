@@ -6,16 +6,19 @@ use std::sync::{Arc, MutexGuard};
 use rustc_hash::FxHashMap;
 use wavetank_emu::observe::{MemoryAccess, Observer, Origin, Pace, Site, Tags, Verdict, WaveView};
 use wavetank_emu::{DispatchPacket, Memory};
-use wavetank_flow::{Follower, Path};
 use wavetank_isa::Generation;
 
 use super::blanks::Blanks;
+use super::blocks::Call;
 use super::bounds::Reach;
 use super::clock::Clock;
+use super::cycle::Trace;
 use super::data::Carried;
+use super::divergence::{self, Attendance};
 use super::evidence::{Case, Evidence};
-use super::facts::{Facts, Lanes, hides_atomic_stores, writes_back};
-use super::hang::{Probation, Progress, Trace};
+use super::facts::{Facts, hides_atomic_stores, writes_back};
+use super::follow::{Follower, Pending};
+use super::hang::{Probation, Progress};
 use super::history::{Dispatch, REMEMBERED};
 use super::knowledge::Knowledge;
 use super::memory::Scene;
@@ -28,7 +31,6 @@ use super::undefined::{Slot, Undefined};
 use super::words::{self, Use};
 use super::{Checker, Known, State, dump, transfers, values};
 use crate::findings::{Finding, Kind};
-use crate::wording;
 
 /// Accesses outside every allocation after which a dispatch is ended: zeros in place of data may keep it looping.
 const MOST_WILD_ACCESSES: u64 = 1 << 20;
@@ -43,14 +45,12 @@ pub(super) struct Wave {
     pub registers: Undefined,
     pub scratch: Undefined,
     pub carried: Carried,
-    /// The lanes that were masked off at a barrier and have done nothing since, and that barrier.
-    pub absent: (u64, u32),
+    pub attendance: Attendance,
     /// The barrier that it waits at.
     pub parked: Option<u32>,
+    pub call: Option<Call>,
     pub trace: Trace,
-    path: Path,
-    /// The lanes of the operations that `path` has seen, by site.
-    issued_lanes: FxHashMap<u64, u64>,
+    pub pending: Pending,
     delays: Delays,
 }
 
@@ -61,6 +61,8 @@ pub(super) struct Group {
     unfinished: u32,
     pub blanks: Blanks,
     pub lines: Vec<Line>,
+    /// For each line: a round of the barrier, and the bytes in which a plain read has nothing left to find or to leave then.
+    pub settled: Vec<(u64, u64)>,
     pub flags: FxHashMap<u64, Knowledge>,
 }
 
@@ -126,7 +128,7 @@ pub struct Watcher<'a> {
     dumped: usize,
     races: Vec<Race>,
     reach: Reach,
-    follower: Option<(Follower, FxHashMap<u32, usize>)>,
+    follower: Option<Follower>,
     random: Option<fastrand::Rng>,
     probation: Probation,
     cause: Option<Case>,
@@ -191,11 +193,16 @@ impl<'a> Watcher<'a> {
 
     #[inline]
     fn dump_if_wanted(&mut self, view: &mut WaveView<'_, '_>) {
-        if self.checker.options.dumps && self.dumped < self.evidence.cases.len() {
-            let lines = self.dump(view);
-            self.evidence.cases[self.dumped..].iter_mut().for_each(|case| case.dump.clone_from(&lines));
-            self.dumped = self.evidence.cases.len();
+        if self.dumped < self.evidence.cases.len() {
+            self.dump_new_cases(view);
         }
+    }
+
+    #[cold]
+    fn dump_new_cases(&mut self, view: &mut WaveView<'_, '_>) {
+        let lines = if self.checker.options.dumps { self.dump(view) } else { Vec::new() };
+        self.evidence.cases[self.dumped..].iter_mut().for_each(|case| case.dump.clone_from(&lines));
+        self.dumped = self.evidence.cases.len();
     }
 
     fn dump(&self, view: &mut WaveView<'_, '_>) -> Vec<String> {
@@ -228,66 +235,6 @@ fn known<'s>(sites: &'s mut Vec<Option<Box<Known>>>, site: &Site, program: &Arc<
 #[cold]
 fn learn(site: &Site, program: &Arc<Program>) -> Box<Known> {
     Box::new(Known { facts: Facts::new(site, program), shape: Default::default(), shadow: 0 })
-}
-
-/// Steps a wave through the analysis of waits and wait states.
-#[inline(never)]
-fn follow(
-    follower: &mut (Follower, FxHashMap<u32, usize>),
-    wave: &mut Wave,
-    site: &Site,
-    facts: &Facts,
-    exec: u64,
-    evidence: &mut Evidence,
-    who: &dyn Fn(&Wave) -> String,
-) {
-    let (follower, nodes) = follower;
-    let node = *nodes.entry(facts.id).or_insert_with(|| follower.add(facts.id.into(), site.instruction, site.vgpr_msb));
-    let (waits, hazard) = follower.step(&mut wave.path, node);
-    let shares_lanes = |missing: &&wavetank_flow::MissingWait| match missing.clash {
-        wavetank_flow::Clash::Read(registers) | wavetank_flow::Clash::Write(registers) => {
-            let lanes = wave.issued_lanes.get(&missing.issued_at).copied().unwrap_or(u64::MAX);
-            !registers.is_vector() || facts.lanes != Lanes::Active || lanes & exec != 0
-        }
-        // Whether another wave reads there is known exactly in a run.
-        wavetank_flow::Clash::Barrier => false,
-    };
-    let generation = facts.program.processor.generation();
-    let hazard = hazard.map(|mut hazard| {
-        hazard.covered_by_stalls = facts.program.stalled.contains(&facts.address);
-        wording::hazard(&hazard)
-    });
-    for mut draft in
-        waits.iter().filter(shares_lanes).map(|missing| wording::missing_wait(missing, generation)).chain(hazard)
-    {
-        evidence.add(draft.kind, [0, 1].map(|index| draft.sites[index].1 as u32), || {
-            draft.message += &format!(", in {}", who(wave));
-            draft.into()
-        });
-    }
-    if !facts.raises.is_empty() {
-        wave.issued_lanes.insert(facts.id.into(), exec);
-    }
-}
-
-/// Reports the lanes in `lanes` that were masked off at a barrier, since they turn out to have had work left.
-#[cold]
-pub(super) fn diverged(
-    setting: &Setting<'_>,
-    group: &Group,
-    wave: &mut Wave,
-    (role, site): (&'static str, u32),
-    lanes: u64,
-    evidence: &mut Evidence,
-) {
-    let (absent, barrier) = std::mem::take(&mut wave.absent);
-    evidence.add(Kind::BarrierDivergence, [barrier; 2], || {
-        let who = setting.work_item_name(group, wave, (absent & lanes).trailing_zeros() as usize);
-        let message =
-            format!("{who} is masked off at a barrier (EXEC is {:#x}), and has not exited", wave.lanes & !absent);
-        let fix = "move the barrier out of the branch, so that every work-item reaches it";
-        Case::new(Kind::BarrierDivergence, message, &[("barrier", barrier), (role, site)], fix)
-    });
 }
 
 impl Observer for Watcher<'_> {
@@ -341,6 +288,8 @@ impl Observer for Watcher<'_> {
             group.sync.reset(self.setting.rules.groups.start + origin.workgroup, &self.unknown);
             group.blanks.reset(if self.setting.checks_values { lds } else { 0 });
             group.lines.resize_with(lds.div_ceil(super::footprint::LINE) as usize, Line::new);
+            group.settled.clear();
+            group.settled.resize(group.lines.len(), (0, 0));
             group.flags.clear();
             group.unfinished = origin.waves;
             self.starting.push((origin.workgroup, index));
@@ -352,11 +301,13 @@ impl Observer for Watcher<'_> {
         let token = self.vacant[0].pop().unwrap_or(self.waves.len());
         self.waves.resize_with(self.waves.len().max(token + 1), Wave::default);
         let wave = &mut self.waves[token];
-        (wave.is_live, wave.group, wave.lanes, wave.absent, wave.parked) = (true, group, view.exec(), (0, 0), None);
+        (wave.is_live, wave.group, wave.lanes, wave.parked) = (true, group, view.exec(), None);
+        wave.attendance.clear();
+        wave.call = None;
         wave.sync = self.groups[group].sync.start(origin.wave as usize, &self.unknown);
         wave.registers.reset(wave.lanes, Slot::VGPR.0, &self.unwritten[0]);
         wave.scratch.reset(wave.lanes, 0, &self.unwritten[1]);
-        wave.path.clear();
+        wave.pending.clear();
         wave.trace.clear();
         if let Some(random) = &mut self.random {
             wave.delays.start(random);
@@ -390,29 +341,34 @@ impl Observer for Watcher<'_> {
             });
         }
         if let Some(follower) = &mut self.follower {
-            follow(follower, wave, site, facts, exec, evidence, &|wave| setting.wave_name(group, wave));
+            for mut draft in follower.step(&mut wave.pending, site, facts, exec) {
+                evidence.add(draft.kind, [0, 1].map(|index| draft.sites[index].1 as u32), || {
+                    draft.message += &format!(", in {}", setting.wave_name(group, wave));
+                    draft.into()
+                });
+            }
         }
         if let Some(barrier) = facts.barrier {
             if barrier.signals {
-                if wave.absent.0 & exec != 0 {
-                    diverged(setting, group, wave, ("later barrier", facts.id), exec, evidence);
-                }
-                let absent = wave.lanes & !exec;
-                wave.absent = if absent & !wave.absent.0 != 0 { (absent, facts.id) } else { wave.absent };
+                divergence::arrive(setting, group, wave, facts.id, exec, evidence);
                 group.sync.signal(&mut wave.sync, barrier.is_named, facts.id);
             }
             wave.parked = barrier.waits.then_some(facts.id);
+        }
+        if facts.enters_allocator || wave.call.is_some() {
+            state.heap.blocks.step(&mut wave.call, view, facts);
         }
         if facts.is_gws {
             // It runs again until it passes, and so hears of all who have arrived. No dword of memory has this number.
             let flag = state.flags.entry(u64::MAX).or_default();
             flag.join(&group.sync.release(&wave.sync, super::clock::Class::Scalar, facts.id));
             group.sync.acquire(&mut wave.sync, flag, true);
+            wave.sync.news.refresh();
         }
         if facts.fences != [false; 2] {
             wave.sync.has_tidings = true;
             if facts.fences[0] {
-                wave.sync.news.fresh = wave.sync.news.heard.clone();
+                wave.sync.news.refresh();
             }
             if facts.fences[1] {
                 group.sync.write_back(&wave.sync);
@@ -425,7 +381,7 @@ impl Observer for Watcher<'_> {
                 self.fault_dump = self.dump(view);
             }
         } else {
-            view.attend(self.attention | wave.registers.tags());
+            view.attend(if wave.call.is_some() { Tags::ALL } else { self.attention | wave.registers.tags() });
         }
         self.dump_if_wanted(view);
         pace
@@ -436,7 +392,7 @@ impl Observer for Watcher<'_> {
         let Known { facts, shape, shadow } = known(sites, site, &self.setting.program);
         let wave = &mut self.waves[view.token()];
         if self.probation.is_on() {
-            self.probation.access(view, &mut wave.trace, access, self.setting.memory);
+            self.probation.access(view, &mut wave.trace, facts, access, self.setting.memory);
         }
         if self.random.is_some() {
             wave.delays.access(view, facts, access, &wave.sync.clock);
@@ -458,12 +414,8 @@ impl Observer for Watcher<'_> {
             wave.delays.change_pace(random);
         }
         let is_named = facts.barrier.is_some_and(|barrier| barrier.is_named);
-        if let Some(absent) = group.sync.pass(&mut wave.sync, is_named).map(|exit| exit.wave) {
-            self.evidence.add(Kind::BarrierDivergence, [facts.id; 2], || {
-                let message = format!("{} waits at a barrier that wave {absent} never reaches, having ended", self.setting.wave_name(group, wave));
-                let fix = "AMD's hardware stops waiting for it, but HIP does not promise that: let every work-item reach the barrier";
-                Case::new(Kind::BarrierDivergence, message, &[("barrier", facts.id)], fix)
-            });
+        if let Some(absent) = group.sync.pass(&mut wave.sync, is_named) {
+            divergence::pass_without(&self.setting, group, wave, facts.id, absent, &mut self.evidence);
         }
     }
 

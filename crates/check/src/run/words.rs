@@ -82,16 +82,19 @@ pub fn race(kind: Kind, race: &Race, new: &Entry, parties: &Parties, same_dispat
     let ((new_role, new_verb), (old_role, old_verb)) = (deed_of(new), deed_of(old));
     let (same_group, mut sites) = (old.group == new.group, vec![(new_role, new.site), (old_role, old.site)]);
     let meeting = format!("{present} {new_verb} {place}, which {earlier} {old_verb}");
+    let mut lacks = None;
     let (message, fix) = match race.relation {
         Relation::InFlight(clock) if kind == Kind::MissingWait => {
-            let wait =
-                clock.wait_for(old.class, old.time, parties.generation).assembly(parties.generation).join("` and `");
+            let needed = clock.wait_for(old.class, old.time, parties.generation);
+            let wait = needed.assembly(parties.generation).join("` and `");
             let (point, story) = match same_group {
                 true if old.wave == new.wave => (new_role, "with a transfer that may be in flight".to_owned()),
                 true => ("barrier", format!("before a barrier, but that {old_role} may still be in flight")),
                 false => ("flag", format!("before it sets a flag, but that {old_role} may still be in flight")),
             };
             sites.extend((point != new_role).then_some((point, clock.passed_at)));
+            lacks =
+                Some(([old.site, if point == new_role { new.site } else { clock.passed_at }].map(u64::from), needed));
             (format!("{meeting} {story}"), format!("insert `{wait}` before the {point}"))
         }
         Relation::InFlight(super::clock::Clock { passed_at: flag, .. }) | Relation::Unreleased(flag) => {
@@ -116,7 +119,9 @@ pub fn race(kind: Kind, race: &Race, new: &Entry, parties: &Parties, same_dispat
             (format!("{meeting}, and nothing orders the two"), fix.to_owned())
         }
     };
-    Case::new(kind, message, &sites, fix)
+    let mut case = Case::new(kind, message, &sites, fix);
+    case.draft.lacks = lacks;
+    case
 }
 
 /// What a work-item does with an undefined value.

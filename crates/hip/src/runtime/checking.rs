@@ -3,14 +3,17 @@
 //! Order is worked out as work is queued, from what the program has asked for. So it does not depend on which job
 //! happened to finish first. What any thread of the host has waited for, all of them count as knowing.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use wavetank_api::check::Moment;
 
+use super::command::Command;
 use super::device::gpu;
 use super::stream::Stream;
 use crate::console;
+use crate::error::Result;
 use crate::handle::{Handle, lock};
 
 /// How many places of one stream are kept until the host waits. A wait for an older one counts for more than it should.
@@ -27,9 +30,18 @@ struct Order {
     is_lost: bool,
 }
 
+thread_local! {
+    /// While a graph's node is queued: the stream that stands for its branch, and what it comes after.
+    static BRANCH: RefCell<Option<(u64, Moment)>> = const { RefCell::new(None) };
+}
+
+pub fn is_on() -> bool {
+    console::settings().check.is_some()
+}
+
 fn order() -> Option<MutexGuard<'static, Order>> {
     static ORDER: LazyLock<Mutex<Order>> = LazyLock::new(Mutex::default);
-    console::settings().check.map(|_| lock(&ORDER))
+    is_on().then(|| lock(&ORDER))
 }
 
 impl Order {
@@ -37,6 +49,10 @@ impl Order {
         let places = &self.streams.get(&stream)?.1;
         let place = places.get(places.partition_point(|place| place.ticket() < ticket))?;
         (place.ticket() == ticket || places.len() == MOST_PLACES).then_some(place)
+    }
+
+    fn end_of(&self, stream: Handle) -> &Moment {
+        self.streams.get(&stream).and_then(|(_, places)| places.back()).unwrap_or(&self.host)
     }
 
     fn learn(&mut self, place: &Moment) {
@@ -62,9 +78,16 @@ pub fn place(
     let Some(mut order) = order() else { return work };
     let mut place = order.host.next(stream.id.0 as u64, ticket);
     let ends = order.streams.values().filter(|(other, _)| other.id == stream.id || waits_for(*other));
-    let places =
-        ends.filter_map(|(_, places)| places.back()).chain(after.filter_map(|(id, ticket)| order.place(id, ticket)));
-    places.for_each(|other| place.follow(other));
+    let after = Vec::from_iter(after.filter_map(|(id, ticket)| order.place(id, ticket)));
+    ends.filter_map(|(_, places)| places.back()).chain(after.iter().copied()).for_each(|other| place.follow(other));
+    let in_branch = BRANCH.try_with(|branch| {
+        let mut branch = branch.borrow_mut();
+        let (id, end) = branch.as_mut()?;
+        *end = end.next(*id, ticket);
+        after.iter().for_each(|other| end.follow(other));
+        place.follow(end);
+        Some(end.clone())
+    });
     order.last_ticket = ticket;
     let is_lost = order.is_lost;
     let places = &mut order.streams.entry(stream.id).or_insert((stream, VecDeque::new())).1;
@@ -77,10 +100,39 @@ pub fn place(
         if is_lost {
             work()
         } else {
-            place.during(work)
+            in_branch.ok().flatten().unwrap_or(place).during(work)
         }
         pass_on_findings();
     })
+}
+
+/// Queues the commands of a graph's nodes, each with the indices of those that it depends on.
+///
+/// They run one after another, but the checker must take branches for streams of their own, as a GPU does.
+pub fn submit_graph(
+    stream: Stream,
+    steps: Vec<(Vec<usize>, Vec<Command>)>,
+    mut submit: impl FnMut(Command) -> Result,
+) -> Result {
+    let mut submit = |commands: Vec<Command>| commands.into_iter().try_for_each(&mut submit);
+    let forks = || (1..steps.len()).any(|index| !steps[index].0.contains(&(index - 1)));
+    let start = match is_on() && forks() && super::capture::mark(stream)?.is_none() {
+        true => stream.submit(Command::Empty)?.and(order()).map(|order| order.end_of(stream.id).clone()),
+        false => None,
+    };
+    let Some(start) = start else { return steps.into_iter().try_for_each(|(_, commands)| submit(commands)) };
+    // Where each node ends, and its branch unless a later node has continued that.
+    let mut ends: Vec<(Option<u64>, Moment)> = Vec::new();
+    for (index, (dependencies, commands)) in (1_u64..).zip(steps) {
+        let mut place = start.clone();
+        dependencies.iter().for_each(|&other| place.follow(&ends[other].1));
+        let continued = dependencies.iter().find_map(|&other| ends[other].0.take());
+        BRANCH.set(Some((continued.unwrap_or(!(stream.id.0 as u64) ^ index << 40), place)));
+        let submitted = submit(commands);
+        ends.extend(BRANCH.take().map(|(id, end)| (Some(id), end)));
+        submitted?;
+    }
+    Ok(())
 }
 
 /// The host has learned that a stream has come this far.

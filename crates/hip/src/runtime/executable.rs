@@ -1,5 +1,6 @@
 //! Instantiated graphs. One runs as a sequence of commands in the stream that it is launched in.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::command::Command;
@@ -23,8 +24,8 @@ pub struct Executable {
 pub struct Step {
     node: Handle,
     pub node_type: u32,
-    /// How many dependencies the node has.
-    in_degree: usize,
+    /// The indices of the steps that it depends on.
+    dependencies: Vec<usize>,
     /// Its command, or all those of a child graph.
     pub commands: Vec<Command>,
     pub enabled: bool,
@@ -53,9 +54,17 @@ fn objects(graphs: &Graphs, graph: Handle) -> Result<Vec<References>> {
 
 impl Executable {
     pub fn new(graphs: &Graphs, graph: Handle, flags: u64) -> Result<Self> {
-        let steps = graphs.sorted(graph)?.into_iter().map(|(handle, node)| {
-            let (node_type, in_degree) = (node.work.node_type(), node.dependencies.len());
-            Ok(Step { node: handle, node_type, in_degree, commands: flatten(graphs, &node.work)?, enabled: true })
+        let sorted = graphs.sorted(graph)?;
+        let indices: BTreeMap<_, _> = sorted.iter().enumerate().map(|(index, (handle, _))| (*handle, index)).collect();
+        let steps = sorted.into_iter().map(|(handle, node)| {
+            let dependencies = node.dependencies.iter().filter_map(|other| indices.get(other).copied()).collect();
+            Ok(Step {
+                node: handle,
+                node_type: node.work.node_type(),
+                dependencies,
+                commands: flatten(graphs, &node.work)?,
+                enabled: true,
+            })
         });
         Ok(Self { steps: steps.collect::<Result<_>>()?, flags, objects: objects(graphs, graph)?.into() })
     }
@@ -74,7 +83,7 @@ impl Executable {
         for (old, new) in self.steps.iter().zip(&other.steps) {
             if old.node_type != new.node_type {
                 return Err((hipGraphExecUpdateErrorNodeTypeChanged, new.node));
-            } else if old.in_degree != new.in_degree {
+            } else if old.dependencies.len() != new.dependencies.len() {
                 return Err((hipGraphExecUpdateErrorTopologyChanged, new.node));
             } else if let ([Command::Copy(before)], [Command::Copy(after)]) = (&old.commands[..], &new.commands[..])
                 && before.parameters.kind != after.parameters.kind
@@ -93,12 +102,15 @@ impl Executable {
 }
 
 pub fn launch(executable: Handle, stream: Stream) -> Result {
-    let (commands, flags, objects) = EXECUTABLES.with(executable, |Executable { steps, flags, objects }| {
-        let commands: Vec<_> =
-            steps.iter().filter(|step| step.enabled).flat_map(|step| step.commands.clone()).collect();
-        Ok((commands, *flags, Arc::clone(objects)))
+    let (steps, flags, objects) = EXECUTABLES.with(executable, |Executable { steps, flags, objects }| {
+        let commands = |step: &Step| if step.enabled { step.commands.clone() } else { Vec::new() };
+        Ok((
+            Vec::from_iter(steps.iter().map(|step| (step.dependencies.clone(), commands(step)))),
+            *flags,
+            Arc::clone(objects),
+        ))
     })?;
-    for command in &commands {
+    for command in steps.iter().flat_map(|(_, commands)| commands) {
         if let Command::Allocate(block) = command
             && block.is_allocated()
         {
@@ -108,11 +120,12 @@ pub fn launch(executable: Handle, stream: Stream) -> Result {
         }
     }
     let mut awaited = None;
-    for command in commands {
+    super::checking::submit_graph(stream, steps, |command| {
         // As outside a graph, the host waits for a copy into pageable memory. Programs rely on that.
         let waits = matches!(&command, Command::Copy(transfer) if transfer.pageable_sides()[0]);
         awaited = stream.submit(command)?.filter(|_| waits).or(awaited);
-    }
+        Ok(())
+    })?;
     if !objects.is_empty() {
         stream.enqueue(Job::callback(move || drop(objects)));
     }

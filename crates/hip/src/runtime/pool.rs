@@ -112,6 +112,12 @@ impl Pool {
                 || (follows_events != 0 && scheduler::is_held_until(stream, spare.freed))
         };
         let block = match self.spare.iter().position(|spare| spare.block.buffer.size() == size && is_safe(spare)) {
+            // The checker can tell a stale pointer only if its address is not handed out again.
+            Some(index) if super::checking::is_on() && size <= self.device.free_memory() => {
+                let block = Arc::new(Block::new(size, MemoryKind::Device, self.device)?);
+                self.spare.remove(index);
+                block
+            }
             Some(index) => self.spare.remove(index).block,
             None => {
                 if size > self.device.free_memory().min(self.max_size - self.reserved.current) {
