@@ -76,6 +76,12 @@ fn print_row(label: &str, cells: impl IntoIterator<Item = String>) {
     println!("{label:<30}{}", cells.into_iter().map(|cell| format!("{cell:>12}")).collect::<String>());
 }
 
+fn print_ratios(label: &str, over: &[Timing], under: &[Timing], time: impl Fn(&Timing) -> f64) {
+    let ratios: Vec<f64> = over.iter().zip(under).map(|(over, under)| time(over) / time(under)).collect();
+    let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
+    print_row(label, ratios.into_iter().chain([mean]).map(|ratio| format!("{ratio:.2}x")));
+}
+
 struct Bench {
     wavetank: PathBuf,
     /// The folder of the compiled benchmarks.
@@ -114,28 +120,38 @@ impl Bench {
 
     fn speed(&self) -> Result<()> {
         let native = timings(&mut Command::new(self.built.join("native")))?;
-        let emulated = |gpu: &str, threads: &str| {
-            let mut command = self.emulate(gpu, &["--threads", threads], "driver");
-            let timings = timings(command.arg(&self.built).arg(gpu).arg(self.runs.to_string()))?;
+        let emulated = |gpu: &str, engine: &str, options: &[&str], runs: u32| {
+            let mut command = self.emulate(gpu, options, "driver");
+            command.env("WAVETANK_ENGINE", engine).env("WAVETANK_LOG", "error");
+            let timings = timings(command.arg(&self.built).arg(gpu).arg(runs.to_string()))?;
             for ((kernel, timing), wanted) in KERNELS.iter().zip(&timings).zip(&native) {
-                ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {threads} threads");
+                ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine} {options:?}");
             }
             Ok(timings)
         };
-        let cpu_times =
-            |timings: &[Timing]| timings.iter().map(|timing| format!("{:.3}", timing.cpu)).collect::<Vec<_>>();
-        let times = |ratio: f64| format!("{ratio:.2}x");
+        let print_times =
+            |label: &str, timings: &[Timing]| print_row(label, timings.iter().map(|one| format!("{:.3}", one.cpu)));
+        let cpu = |timing: &Timing| timing.cpu;
 
         println!();
         print_row("", KERNELS.into_iter().chain(["geom. mean"]).map(str::to_owned));
-        print_row("native, CPU ms", cpu_times(&native));
+        print_times("native, CPU ms", &native);
         for gpu in &self.gpus {
-            let (one, two) = (emulated(gpu, "1")?, emulated(gpu, "2")?);
-            let ratios: Vec<f64> = one.iter().zip(&native).map(|(one, native)| one.cpu / native.cpu).collect();
-            let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-            print_row(&format!("{gpu}, CPU ms"), cpu_times(&one));
-            print_row("  over native", ratios.into_iter().chain([mean]).map(times));
-            print_row("  speed-up of two threads", one.iter().zip(&two).map(|(one, two)| times(one.wall / two.wall)));
+            let one = emulated(gpu, "tiered", &["--threads", "1"], self.runs)?;
+            print_times(&format!("{gpu}, CPU ms"), &one);
+            print_ratios("  over native", &one, &native, cpu);
+            let two = emulated(gpu, "tiered", &["--threads", "2"], self.runs)?;
+            print_ratios("  speed-up of two threads", &one, &two, |timing| timing.wall);
+            let interpreted = |options: &[&str]| {
+                emulated(gpu, "interpreter", &[&["--threads", "1"], options].concat(), self.runs.min(5))
+            };
+            let plain = interpreted(&[])?;
+            print_ratios("  interpreter over native", &plain, &native, cpu);
+            print_ratios("  --check over interpreter", &interpreted(&["--check"])?, &plain, cpu);
+            let profile = self.built.join("profile");
+            let profiled = interpreted(&["--profile", &profile.to_string_lossy()])?;
+            fs::remove_dir_all(&profile)?;
+            print_ratios("  --profile over interpreter", &profiled, &plain, cpu);
         }
         Ok(())
     }
@@ -145,14 +161,17 @@ impl Bench {
         print_row("", ["wall ms", "CPU ms", "peak MiB"].map(str::to_owned));
         for gpu in &self.gpus {
             println!("{gpu}");
-            for (label, arguments, runs) in [
-                ("one workgroup", ["0", "1"], self.runs),
-                ("with a 64 GB hipMalloc", ["64", "1"], self.runs),
-                ("200,000 workgroups", ["0", "200000"], self.runs.min(3)),
-                ("2,000,000 workgroups", ["0", "2000000"], self.runs.min(3)),
+            let few = self.runs.min(3);
+            for (label, options, arguments, runs) in [
+                ("one workgroup", &[][..], ["0", "1"], self.runs),
+                ("with a 64 GB hipMalloc", &[], ["64", "1"], self.runs),
+                ("200,000 workgroups", &[], ["0", "200000"], few),
+                ("2,000,000 workgroups", &[], ["0", "2000000"], few),
+                ("20,000, checked", &["--check"], ["0", "20000"], few),
+                ("200,000, checked", &["--check"], ["0", "200000"], few),
             ] {
                 let Usage { wall, cpu, peak } =
-                    Usage::best_of(runs, self.emulate(gpu, &[], "footprint").args(arguments))?;
+                    Usage::best_of(runs, self.emulate(gpu, options, "footprint").args(arguments))?;
                 print_row(&format!("  {label}"), [wall, cpu, peak].map(|figure| format!("{figure:.1}")));
             }
         }
