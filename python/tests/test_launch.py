@@ -144,6 +144,8 @@ def test_python_runs_while_a_kernel_does(bundle):
 
 
 def test_ctrl_c_ends_a_kernel_and_the_gpu_goes_on(module):
+    # A shell starts its background jobs ignoring SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     flags = np.zeros(2, np.int32)
     when_running(flags, lambda: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):

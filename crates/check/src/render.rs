@@ -17,6 +17,10 @@ pub(crate) fn own_depth(site: &Site) -> usize {
     site.stack.iter().position(|frame| !LIBRARIES.iter().any(|part| frame.file.contains(part))).unwrap_or(0)
 }
 
+fn own_frame(site: &Site) -> Option<&Frame> {
+    site.stack.get(own_depth(site))
+}
+
 /// Prints findings. It reads each source file once.
 #[derive(Debug, Default)]
 pub struct Renderer {
@@ -26,16 +30,17 @@ pub struct Renderer {
 impl Renderer {
     /// Writes a finding, and an empty line.
     pub fn write(&mut self, out: &mut impl Write, finding: &Finding) -> io::Result<()> {
-        let numbers = finding.sites.iter().filter_map(|site| site.stack.get(own_depth(site)));
+        let numbers = finding.sites.iter().filter_map(own_frame);
         let width = numbers.map(|frame| frame.line.to_string().len()).max().unwrap_or(1);
         let margin = " ".repeat(width);
         let mut lines = vec![format!("{}[{}]: {}", finding.severity, finding.kind, finding.message)];
+        // Sites on one source line stand together, so that it is quoted once.
+        let mut sites = Vec::from_iter(&finding.sites);
+        sites.sort_by_key(|site| finding.sites.iter().position(|other| own_frame(other) == own_frame(site)));
         let mut quoted = None;
-        for site in &finding.sites {
+        for site in sites {
             let depth = own_depth(site);
-            if let Some(frame @ Frame { function, file, line }) =
-                site.stack.get(depth).filter(|&own| quoted != Some(own))
-            {
+            if let Some(frame @ Frame { function, file, line }) = own_frame(site).filter(|&own| quoted != Some(own)) {
                 let arrow = if quoted.replace(frame).is_none() { "-->" } else { ":::" };
                 lines.push(format!("{margin}{arrow} {file}:{line}, in {function}"));
                 lines.extend(self.text(frame).map(|text| format!("{line:width$} | {text}")));

@@ -80,3 +80,13 @@ fn main() -> ExitCode {
     log::set_level(cli.log_level);
     cli.command.run().unwrap_or_else(|error| status::report(&error, status::FAILURE))
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_options_of_a_command_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -57,6 +57,7 @@ pub(crate) const TABLE: &[Row] = &[
             "ds_ordered_count",
             "global_atomic_ordered_add_b64",
             "s_endpgm_ordered_ps_done",
+            "v_screen_partition_4se_b32",
         ],
     ),
     Row { until: Generation::Gfx10, ..row(Unsupported("graphics, before gfx11"), &["v_interp_*"]) },

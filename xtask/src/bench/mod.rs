@@ -125,7 +125,7 @@ impl Bench {
             command.env("WAVETANK_ENGINE", engine).env("WAVETANK_LOG", "error");
             let timings = timings(command.arg(&self.built).arg(gpu).arg(runs.to_string()))?;
             for ((kernel, timing), wanted) in KERNELS.iter().zip(&timings).zip(&native) {
-                ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine} {options:?}");
+                ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine:?} {options:?}");
             }
             Ok(timings)
         };
@@ -137,10 +137,10 @@ impl Bench {
         print_row("", KERNELS.into_iter().chain(["geom. mean"]).map(str::to_owned));
         print_times("native, CPU ms", &native);
         for gpu in &self.gpus {
-            let one = emulated(gpu, "tiered", &["--threads", "1"], self.runs)?;
+            let one = emulated(gpu, "", &["--threads", "1"], self.runs)?;
             print_times(&format!("{gpu}, CPU ms"), &one);
             print_ratios("  over native", &one, &native, cpu);
-            let two = emulated(gpu, "tiered", &["--threads", "2"], self.runs)?;
+            let two = emulated(gpu, "", &["--threads", "2"], self.runs)?;
             print_ratios("  speed-up of two threads", &one, &two, |timing| timing.wall);
             let interpreted = |options: &[&str]| {
                 emulated(gpu, "interpreter", &[&["--threads", "1"], options].concat(), self.runs.min(5))

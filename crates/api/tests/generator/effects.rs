@@ -38,11 +38,11 @@ fn each_scheduler_and_each_cost_gives_its_own_order() {
     let schedulers = ["Sequential", "RoundRobin", "Random", "Random schedulerSeed=1", "Cooperative", "Priority"];
     let costs = ["Uniform", "MinNops", "WaitCntNop"].map(|cost| format!("Priority schedulerCost={cost}"));
     let all = schedulers.into_iter().chain(costs.iter().map(String::as_str));
-    let kernels: Vec<_> =
-        all.map(|scheduler| right(&format!("arch=gfx950 types=half wgts=64x64x64 scheduler={scheduler}"))).collect();
+    let tile = "arch=gfx942 types=half wgts=64x64x32 d2lds=AB";
+    let kernels: Vec<_> = all.map(|scheduler| right(&format!("{tile} scheduler={scheduler}"))).collect();
     assert_eq!(kernels.iter().map(order).collect::<BTreeSet<_>>().len(), kernels.len());
     assert!(count(&kernels[7], "s_nop") < count(&kernels[0], "s_nop"), "MinNops keeps transfers away from M0's writes");
-    let again = generate("arch=gfx950 types=half wgts=64x64x64 scheduler=Random schedulerCost=None").unwrap();
+    let again = generate(&format!("{tile} scheduler=Random schedulerCost=None")).unwrap();
     assert_eq!(again.kernel.assembly(), kernels[2].kernel.assembly());
 }
 

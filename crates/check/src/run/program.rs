@@ -64,9 +64,11 @@ impl Program {
                 returns && instruction.counts().next().is_some() && reaches(instruction.format()) && is_marked
             })
         };
-        // The compiler ends the data with a byte that names the source file.
-        let is_variable =
-            |symbol: &&Symbol| symbol.kind == SymbolKind::Variable && !symbol.name.starts_with("__hip_cuid_");
+        // The compiler's own data is no variable: a byte that names the source file, and constants that it has made.
+        let is_variable = |symbol: &&Symbol| {
+            symbol.kind == SymbolKind::Variable
+                && !["__hip_cuid_", "__unnamed_"].iter().any(|prefix| symbol.name.starts_with(prefix))
+        };
         Self {
             object: object.clone(),
             base,

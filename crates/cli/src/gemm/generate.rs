@@ -80,6 +80,7 @@ fn load(path: &Path, kernel: &mut Kernel) -> Result<()> {
 
 /// Where a kernel is written.
 #[derive(clap::Args)]
+#[group(id = "kernel files")]
 struct Files {
     /// Write the assembly here [default: KERNEL.s], and the solution beside it
     #[arg(long, value_name = "FILE", num_args = 0..=1)]

@@ -12,6 +12,8 @@ mod launch;
 mod rocm;
 mod run;
 mod set_up;
+#[path = "../support/sigint.rs"]
+mod sigint;
 mod timing;
 mod trace;
 mod trace_report;

@@ -90,14 +90,8 @@ fn what_cannot_be_run_exits_with_125() {
 fn start(folder: &Folder, arguments: &str, script: &str) -> (Child, impl Read + use<>) {
     folder.script("program", &format!("{script}\necho ready; while :; do sleep 0.02; done"));
     let mut command = folder.wavetank(&format!("run {arguments} ./program"));
-    let heed_sigint = || {
-        // SAFETY: the default action is valid. A shell starts its background jobs, such as these tests, ignoring it.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-        Ok(())
-    };
     command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::null());
-    // SAFETY: the closure makes one system call.
-    let mut child = unsafe { command.pre_exec(heed_sigint) }.spawn().unwrap();
+    let mut child = crate::sigint::heeding_sigint(&mut command).spawn().unwrap();
     let mut out = BufReader::new(child.stdout.take().unwrap());
     out.read_line(&mut String::new()).unwrap();
     (child, out)

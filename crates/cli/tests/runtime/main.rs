@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+#[path = "../support/sigint.rs"]
+mod sigint;
 mod stops;
 #[path = "../support/mod.rs"]
 mod support;

@@ -9,6 +9,7 @@ use std::ptr::{null, null_mut};
 
 use wavetank_api::findings::{Finding, Kind, Report, Severity, Site};
 
+use crate::sigint::heeding_sigint;
 use crate::support::{GPUS, Outcome, wavetank_run};
 use crate::{case, cases};
 
@@ -84,7 +85,8 @@ fn a_timeout_says_where_the_waves_were() {
 #[ignore = "needs the HIP SDK"]
 fn ctrl_c_says_where_the_waves_were() {
     let mut command = case(GPUS[0], "hang");
-    let mut child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        heeding_sigint(&mut command).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();
     assert_eq!(stdout.next().unwrap().unwrap(), "started");
     // SAFETY: it has no preconditions. The group is the child's own, and gets the signal as from a terminal.

@@ -23,6 +23,16 @@ fn has_semantics(instruction: &Instruction) -> bool {
     !matches!(builder.uops[..], [Uop::System(SystemUop::Fault { fault: Fault::Unsupported { .. }, .. })])
 }
 
+/// Of all messages, random fields would hardly name an interrupt or the clock.
+fn with_known_message(decoder: Decoder, instruction: Instruction) -> Option<Instruction> {
+    let word = match instruction.mnemonic() {
+        "s_sendmsg" => instruction.words()[0] & !0xffff | 1,
+        "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => instruction.words()[0] & !0xff | 0x83,
+        _ => return Some(instruction),
+    };
+    decoder.decode(&word.to_le_bytes()).ok()
+}
+
 #[test]
 fn every_opcode_has_semantics_unless_the_table_says_that_it_is_unsupported() {
     let (mut rng, mut wrong) = (Rng::with_seed(0), BTreeSet::new());
@@ -39,9 +49,9 @@ fn every_opcode_has_semantics_unless_the_table_says_that_it_is_unsupported() {
                 let names = |instruction: &Instruction| {
                     [Some(*instruction), instruction.dual()].map(|half| Some(half?.mnemonic()))
                 };
-                attempts.flatten().any(|instruction| {
-                    names(&instruction).contains(&Some(opcode.mnemonic)) && has_semantics(&instruction)
-                })
+                attempts.flatten().filter_map(|instruction| with_known_message(decoder, instruction)).any(
+                    |instruction| names(&instruction).contains(&Some(opcode.mnemonic)) && has_semantics(&instruction),
+                )
             });
             if modelled != supported {
                 wrong.insert(format!(

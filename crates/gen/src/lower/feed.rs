@@ -114,7 +114,7 @@ impl Feed {
                 None if carrier == Carrier::TensorMover => {
                     LdsLayout::best_padded(line_bytes, line_bytes, unit, banks, &reads)
                 }
-                None => LdsLayout::swizzled(line_bytes, unit, banks, &reads),
+                None => LdsLayout::swizzled(staging.lines, line_bytes, unit, banks, &reads),
             });
             staging.place(b, &feed.name, unit)?;
             let conflicts = staging.layout.conflicts(banks, &reads);

@@ -6,7 +6,7 @@ use wavetank_isa::LdsBanks;
 use crate::Expr;
 use crate::expression::gcd;
 
-/// A line's bytes are XORed with `(line / period % count) × step`. All three are powers of two.
+/// A row's bytes are XORed with `(row / period % count) × step`. All three are powers of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Term {
     period: u32,
@@ -29,6 +29,8 @@ pub struct Reads {
 #[derive(Clone, Copy, Debug)]
 pub struct LdsLayout {
     pub line_bytes: u32,
+    /// How many lines make a row, within which the swizzle moves bytes.
+    fold: u32,
     swizzle: [Term; 3],
     /// After every so many bytes, so many more.
     pub padding: Option<(u32, u32)>,
@@ -36,19 +38,29 @@ pub struct LdsLayout {
 
 impl LdsLayout {
     pub fn padded(line_bytes: u32, padding: Option<(u32, u32)>) -> Self {
-        Self { line_bytes, swizzle: [Term::NONE; 3], padding }
+        Self { line_bytes, fold: 1, swizzle: [Term::NONE; 3], padding }
     }
 
-    /// A swizzle that keeps each `unit` together. Terms are added while there are conflicts: each time the one that
-    /// leaves the fewest, and then needs the fewest address registers.
-    pub fn swizzled(line_bytes: u32, unit: u32, banks: LdsBanks, reads: &Reads) -> Self {
-        let room = gcd(line_bytes, 4 * banks.count());
+    /// A swizzle of `lines` lines that keeps each `unit` together. Where a line is too short to reach all banks, it may
+    /// move bytes among neighbouring lines.
+    pub fn swizzled(lines: u32, line_bytes: u32, unit: u32, banks: LdsBanks, reads: &Reads) -> Self {
+        let folded = |fold| Self { fold, ..Self::padded(line_bytes, None) }.with_terms(unit, banks, reads);
+        let (plain, fold) = (folded(1), gcd(lines, 4 * banks.count() / gcd(line_bytes, 4 * banks.count())));
+        let conflicts = plain.conflicts(banks, reads);
+        let wider = (conflicts > 0 && fold > 1 && line_bytes.is_power_of_two()).then(|| folded(fold));
+        wider.filter(|wider| wider.conflicts(banks, reads) < conflicts).unwrap_or(plain)
+    }
+
+    /// Adds terms while there are conflicts: each time the one that leaves the fewest, and then needs the fewest address
+    /// registers.
+    fn with_terms(self, unit: u32, banks: LdsBanks, reads: &Reads) -> Self {
+        let room = gcd(self.fold * self.line_bytes, 4 * banks.count());
         let powers = |from: u32, to: u32| (from.ilog2()..=to.ilog2()).map(|power| 1 << power);
         let terms = powers(unit, room).filter(|&step| step < room).flat_map(|step| {
             let periods = move |count| powers(1, 32).map(move |period| Term { period, count, step });
             powers(2, room / step).flat_map(periods)
         });
-        let mut best = Self::padded(line_bytes, None);
+        let mut best = self;
         for index in 0..best.swizzle.len() {
             let with = |term| {
                 let mut layout = best;
@@ -72,7 +84,8 @@ impl LdsLayout {
     }
 
     fn pattern(&self, line: u32) -> u32 {
-        self.swizzle.iter().fold(0, |bits, Term { period, count, step }| bits ^ (line / period % count * step))
+        let row = line / self.fold;
+        self.swizzle.iter().fold(0, |bits, Term { period, count, step }| bits ^ (row / period % count * step))
     }
 
     /// The cycles that conflicts add to the first access. The others differ from it by a constant or an XOR.
@@ -80,7 +93,7 @@ impl LdsLayout {
         let [line, byte, bytes] = reads.accesses[0];
         let addresses = reads.lanes.iter().map(|lane| {
             let (line, byte) = (lane[0] + line, lane[1] + byte);
-            self.size(line * self.line_bytes + (byte ^ self.pattern(line)))
+            self.size((line * self.line_bytes + byte) ^ self.pattern(line))
         });
         banks.cycles(true, bytes, (0..).zip(addresses)).conflicts
     }
@@ -97,7 +110,8 @@ impl LdsLayout {
     /// Accesses share an address register if they differ only outside the bits that are swizzled.
     fn registers(&self, reads: &Reads) -> usize {
         let (step, span) = self.reach();
-        let classes = reads.accesses.iter().map(|&[line, byte, _]| (self.pattern(line), byte % span / step));
+        let class = |&[line, byte, _]: &[u32; 3]| (self.pattern(line), (line * self.line_bytes + byte) % span / step);
+        let classes = reads.accesses.iter().map(class);
         classes.collect::<FxHashSet<_>>().len()
     }
 
@@ -106,12 +120,20 @@ impl LdsLayout {
         bytes + self.padding.map_or(0, |(every, padding)| bytes / every * padding)
     }
 
-    /// Where in its line a byte goes. It is its own inverse.
-    pub fn swizzle(&self, line: &Expr, byte: &Expr) -> Expr {
+    /// Where in its row a byte goes. It is its own inverse.
+    fn swizzle(&self, row: &Expr, byte: &Expr) -> Expr {
         let (step, span) = self.reach();
-        let term = |term: &Term| line / term.period % term.count * (term.step / step);
+        let term = |term: &Term| row / term.period % term.count * (term.step / step);
         let pattern = self.swizzle.iter().map(term).fold(0_u32.into(), |bits: Expr, term| bits ^ term);
         byte / span * span + ((byte / step % (span / step)) ^ pattern) * step + byte % step
+    }
+
+    /// The line and byte of the vector that comes at some index among all the tile's.
+    pub fn origin(&self, index: &Expr, vector: u32) -> [Expr; 2] {
+        let per_row = self.fold * self.line_bytes / vector;
+        let row = index / per_row;
+        let byte = self.swizzle(&row, &(index % per_row * vector));
+        if self.fold == 1 { [row, byte] } else { [row * self.fold + &byte / self.line_bytes, byte % self.line_bytes] }
     }
 
     /// The address of the byte that comes at some position among all the tile's.
@@ -120,6 +142,7 @@ impl LdsLayout {
     }
 
     pub fn address(&self, line: &Expr, byte: &Expr) -> Expr {
-        self.at(line * self.line_bytes + self.swizzle(line, byte))
+        let (row, byte) = (line / self.fold, line % self.fold * self.line_bytes + byte);
+        self.at(&row * (self.fold * self.line_bytes) + self.swizzle(&row, &byte))
     }
 }

@@ -37,7 +37,7 @@ pub struct Staging {
     pub buffers: u32,
     /// What counts its transfers.
     pub counter: Counter,
-    lines: u32,
+    pub lines: u32,
     /// Whether its lines are along K.
     k_lines: bool,
     work_item: Expr,
@@ -146,9 +146,7 @@ impl Staging {
 
     /// The line and byte that this work-item fetches in a round.
     fn fetched(&self, round: &Expr) -> [Expr; 2] {
-        let (index, per_line) = (round * self.threads + &self.work_item, self.layout.line_bytes / self.vector);
-        let (line, byte) = (&index / per_line, index % per_line * self.vector);
-        let byte = self.layout.swizzle(&line, &byte);
+        let [line, byte] = self.layout.origin(&(round * self.threads + &self.work_item), self.vector);
         // Rows are kept inside the tensor by the window, but lines along K only here.
         [if self.k_lines { line.min(self.lines - 1) } else { line }, byte]
     }

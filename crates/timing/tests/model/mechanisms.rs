@@ -41,7 +41,7 @@ fn waves_of_one_simd_share_its_vector_alu() {
 
 #[test]
 fn a_higher_priority_goes_first() {
-    let code = "s_setprio 3; .rept 20; v_add_f32 v0, v1, v1; .endr";
+    let code = "s_setprio 3; .rept 400; v_add_f32 v0, v1, v1; .endr";
     let skips = |_, wave, instruction: &wavetank_isa::Instruction| wave < 4 && instruction.mnemonic() == "s_setprio";
     let outcome = Case { code, work_items: 512, skips: |_, _, _| false, ..ONE_WAVE }.run();
     assert!(outcome.records.waves[0].end < outcome.records.waves[4].end, "the older wave wins among equals");

@@ -114,7 +114,7 @@ template <bool BUG> bool run() {
   CHECK(hipEventRecord(fork, main));
   CHECK(hipStreamWaitEvent(side, fork));
   add_one<<<1, 64, 0, main>>>(data, data);
-  add_one<<<1, 64, 0, side>>>(data + 64 - BUG, data + 64);
+  add_one<<<1, 64, 0, side>>>(data + 64, BUG ? data : data + 64);
   CHECK(hipEventRecord(join, side));
   CHECK(hipStreamWaitEvent(main, join));
   add_one<<<1, 64, 0, main>>>(out, data + 32);

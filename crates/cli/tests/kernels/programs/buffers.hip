@@ -66,7 +66,8 @@ constexpr bool has_float_sum(u32 gfx) { return gfx >> 8 != 0x10; }
 static void atomics() {
   int* sums = managed<int>(ITEMS);
   float* reals = managed<float>(ITEMS);
-  on_device(3 * ITEMS, [=] __device__(u32 i) {
+  // The host's pass does not see into WITH, so it would not capture `reals` by itself.
+  on_device(3 * ITEMS, [sums, reals] __device__(u32 i) {
     __builtin_amdgcn_raw_ptr_buffer_atomic_add_i32(i, buffer(sums, RANGE), i % ITEMS * 4, 0, 0);
     (void)WITH(has_float_sum, __builtin_amdgcn_raw_ptr_buffer_atomic_fadd_f32(i, buffer(reals, RANGE), i % ITEMS * 4, 0, 0));
   });
