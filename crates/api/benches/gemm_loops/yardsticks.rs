@@ -40,7 +40,7 @@ yardsticks! {
     "aiter"  gfx950  fp4   256 0.89 "wgts=256x256x256 scale_A=Separate scale_B=Separate"
     "Triton" gfx1100 half   32 2.75 "wgts=128x128x32 ldsBuffers=1"
     "Triton" gfx1201 half   32 2.38 "wgts=128x128x32 ldsBuffers=1"
-    "Triton" gfx1250 half   32 5.47 "wgts=128x128x64 ldsBuffers=1"
+    "Triton" gfx1250 half   32 5.47 "wgts=128x128x32"
     "seb-v"  gfx1100 float 512 0.40 "wgts=128x128x8 ldsBuffers=1 trans_A=N trans_B=T"
 }
 
