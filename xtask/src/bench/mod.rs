@@ -13,6 +13,15 @@ use usage::Usage;
 
 const KERNELS: [&str; 6] = ["saxpy", "sgemm", "hgemm", "reduce", "mandelbrot", "hash"];
 
+/// Each is an engine, the options of `run`, and the launches of each kernel in one process.
+const MODES: [(&str, &str, &str); 5] = [
+    ("", "--threads 1", "10"),
+    ("", "--threads 2", "10"),
+    ("interpreter", "--threads 1", "3"),
+    ("interpreter", "--threads 1 --check", "2"),
+    ("interpreter", "--threads 1 --profile profile --profile-dispatches all", "2"),
+];
+
 /// Measure the emulator against native code, and its start-up time and memory
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +29,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', default_value = "gfx942,gfx1100,gfx1201")]
     gpu: Vec<String>,
     /// Take the best of this many tries
-    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Measure this program instead of building one
     #[arg(long, value_name = "PROGRAM")]
@@ -33,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.wavetank.is_none() {
         process::run(process::cargo().args(["build", "--release"]))?;
     }
-    let wavetank = args.wavetank.unwrap_or_else(|| target.join("release/wavetank"));
+    let wavetank = args.wavetank.map_or(Ok(target.join("release/wavetank")), std::path::absolute)?;
     let bench = Bench { wavetank, built: target.join("bench"), gpus: args.gpu, runs: args.runs };
     bench.compile()?;
     println!("{}, {} cores", cpu_name()?, std::thread::available_parallelism()?);
@@ -70,6 +79,14 @@ fn timings(command: &mut Command) -> Result<Vec<Timing>> {
         Ok(Timing { checksum: checksum.to_owned(), cpu: cpu.parse()?, wall: wall.parse()? })
     };
     KERNELS.into_iter().map(parse).collect()
+}
+
+/// A checksum is always the latest.
+fn keep_best(best: &mut Vec<Timing>, mut latest: Vec<Timing>) {
+    for (new, old) in latest.iter_mut().zip(&*best) {
+        (new.cpu, new.wall) = (new.cpu.min(old.cpu), new.wall.min(old.wall));
+    }
+    *best = latest;
 }
 
 fn print_row(label: &str, cells: impl IntoIterator<Item = String>) {
@@ -114,44 +131,43 @@ impl Bench {
 
     fn emulate(&self, gpu: &str, options: &[&str], program: &str) -> Command {
         let mut command = Command::new(&self.wavetank);
-        command.args(["run", "--gpu", gpu]).args(options).arg(self.built.join(program));
+        command.args(["run", "--log-level", "error", "--gpu", gpu]).args(options).arg(self.built.join(program));
         command
     }
 
-    fn speed(&self) -> Result<()> {
-        let native = timings(&mut Command::new(self.built.join("native")))?;
-        let emulated = |gpu: &str, engine: &str, options: &[&str], runs: u32| {
-            let mut command = self.emulate(gpu, options, "driver");
-            command.env("WAVETANK_ENGINE", engine).env("WAVETANK_LOG", "error");
-            let timings = timings(command.arg(&self.built).arg(gpu).arg(runs.to_string()))?;
-            for ((kernel, timing), wanted) in KERNELS.iter().zip(&timings).zip(&native) {
-                ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine:?} {options:?}");
+    /// The best times of native code and of each of [`MODES`]. They take turns, so that a busy spell favours none.
+    fn best_times(&self, gpu: &str) -> Result<(Vec<Timing>, [Vec<Timing>; MODES.len()])> {
+        let (mut native, mut best) = (Vec::new(), MODES.map(|_| Vec::new()));
+        for _ in 0..self.runs {
+            keep_best(&mut native, timings(&mut Command::new(self.built.join("native")))?);
+            for ((engine, options, launches), best) in MODES.into_iter().zip(&mut best) {
+                let mut command = self.emulate(gpu, &Vec::from_iter(options.split(' ')), "driver");
+                command.env("WAVETANK_ENGINE", engine).current_dir(&self.built);
+                keep_best(best, timings(command.args([".", gpu, launches]))?);
+                for ((kernel, timing), wanted) in KERNELS.iter().zip(&*best).zip(&native) {
+                    ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine} {options}");
+                }
             }
-            Ok(timings)
-        };
+            fs::remove_dir_all(self.built.join("profile"))?;
+        }
+        Ok((native, best))
+    }
+
+    fn speed(&self) -> Result<()> {
         let print_times =
             |label: &str, timings: &[Timing]| print_row(label, timings.iter().map(|one| format!("{:.3}", one.cpu)));
         let cpu = |timing: &Timing| timing.cpu;
-
-        println!();
-        print_row("", KERNELS.into_iter().chain(["geom. mean"]).map(str::to_owned));
-        print_times("native, CPU ms", &native);
         for gpu in &self.gpus {
-            let one = emulated(gpu, "", &["--threads", "1"], self.runs)?;
-            print_times(&format!("{gpu}, CPU ms"), &one);
+            let (native, [one, two, interpreted, checked, profiled]) = self.best_times(gpu)?;
+            println!();
+            print_row(gpu, KERNELS.into_iter().chain(["geom. mean"]).map(str::to_owned));
+            print_times("  native, CPU ms", &native);
+            print_times("  emulated, CPU ms", &one);
             print_ratios("  over native", &one, &native, cpu);
-            let two = emulated(gpu, "", &["--threads", "2"], self.runs)?;
             print_ratios("  speed-up of two threads", &one, &two, |timing| timing.wall);
-            let interpreted = |options: &[&str]| {
-                emulated(gpu, "interpreter", &[&["--threads", "1"], options].concat(), self.runs.min(5))
-            };
-            let plain = interpreted(&[])?;
-            print_ratios("  interpreter over native", &plain, &native, cpu);
-            print_ratios("  --check over interpreter", &interpreted(&["--check"])?, &plain, cpu);
-            let profile = self.built.join("profile");
-            let profiled = interpreted(&["--profile", &profile.to_string_lossy()])?;
-            fs::remove_dir_all(&profile)?;
-            print_ratios("  --profile over interpreter", &profiled, &plain, cpu);
+            print_ratios("  interpreter over native", &interpreted, &native, cpu);
+            print_ratios("  --check over interpreter", &checked, &interpreted, cpu);
+            print_ratios("  --profile over interpreter", &profiled, &interpreted, cpu);
         }
         Ok(())
     }

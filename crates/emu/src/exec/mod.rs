@@ -108,7 +108,13 @@ impl<S: Shortcut> Action for Attempt<S> {
 
     #[inline(always)]
     fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
-        if self.0.attempt::<V>(wave, context) { Flow::Skip(size_of::<Step<S::Slow>>()) } else { Flow::Next }
+        if self.0.attempt::<V>(wave, context) {
+            return Flow::Skip(size_of::<Step<S::Slow>>());
+        }
+        // This keeps it a branch. As a selection, the next step's address would have to wait for the attempt.
+        // SAFETY: it is no instruction at all.
+        unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+        Flow::Next
     }
 }
 

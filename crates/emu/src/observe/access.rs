@@ -85,11 +85,12 @@ pub(super) fn each_vector_access(view: &mut WaveView<'_, '_>, uop: &MemoryUop, p
         _ => ([0; 2], 1),
     };
     for &displacement in &displacements[..count] {
-        let mut uop = *uop;
-        uop.address.immediate = uop.address.immediate.wrapping_add(displacement.into());
-        if locate_together(view, &uop, &mut access) {
+        let immediate = uop.address.immediate.wrapping_add(displacement.into());
+        if locate_together(view, uop, immediate, &mut access) {
             visit(view, &access);
         } else {
+            let mut uop = *uop;
+            uop.address.immediate = immediate;
             lane_by_lane(view, &uop, access.clone(), visit);
         }
         access.position += access.size;
@@ -98,10 +99,10 @@ pub(super) fn each_vector_access(view: &mut WaveView<'_, '_>, uop: &MemoryUop, p
 
 /// Fills in the addresses, unless the lanes differ in more than their offsets.
 #[inline(always)]
-fn locate_together(view: &mut WaveView<'_, '_>, uop: &MemoryUop, access: &mut MemoryAccess) -> bool {
-    let (wave, address) = (&mut *view.wave, uop.address);
-    let from = |base: u64| base.wrapping_add_signed(address.immediate.into());
-    let mut add = address.immediate as u32;
+fn locate_together(view: &mut WaveView<'_, '_>, uop: &MemoryUop, immediate: i32, access: &mut MemoryAccess) -> bool {
+    let (wave, address) = (&mut *view.wave, &uop.address);
+    let from = |base: u64| base.wrapping_add_signed(immediate.into());
+    let mut add = immediate as u32;
     let mut last = u32::MAX;
     match address.space {
         Space::Lds => access.space = AddressSpace::Lds,
@@ -144,7 +145,9 @@ fn lanes(wave: &mut Wave, register: Vreg) -> &[u32; 64] {
 
 #[inline(always)]
 fn lanes_where(values: &[u32; 64], holds: impl Fn(u32) -> bool) -> u64 {
-    values.iter().enumerate().fold(0, |lanes, (lane, &value)| lanes | u64::from(holds(value)) << lane)
+    // In 32 bits, twice as many lanes fit a host vector.
+    let half = |half: &[u32]| (0..).zip(half).fold(0, |lanes, (lane, &value)| lanes | u32::from(holds(value)) << lane);
+    u64::from(half(&values[..32])) | u64::from(half(&values[32..])) << 32
 }
 
 /// Asks the emulator's general path for each lane, and groups the lanes that agree in space and high word.

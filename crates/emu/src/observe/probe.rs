@@ -1,5 +1,6 @@
 //! The steps that call the observer.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::access::{each_scalar_access, each_vector_access};
@@ -63,22 +64,28 @@ pub(crate) fn insert_probes(uops: &mut Vec<Uop>, first: usize, site: &Site) {
 }
 
 impl Probe {
+    /// The frequent probes are steps of their own, which the host predicts better than it does a `match`.
     pub fn push(self, steps: &mut Steps) {
         match self {
-            Self::Instruction(site) => {
-                steps.push_with_shortcut(Unattended(site.get().tags), self);
-            }
-            _ => steps.push_with_shortcut(Unattended(Tags::EVENTS), self),
+            Self::Instruction(site) => push(steps, site.get().tags, InstructionProbe(site)),
+            Self::Vector(site, uop, position) => push(steps, Tags::EVENTS, VectorProbe(site, uop, position)),
+            Self::Scalar(site, load) => push(steps, Tags::EVENTS, ScalarProbe(site, load)),
+            Self::Tensor(site, transfer) => push(steps, Tags::EVENTS, TensorProbe(site, transfer)),
+            Self::BarrierPassed(site) => push(steps, Tags::EVENTS, BarrierProbe(site)),
         }
     }
 }
 
-/// Skips a probe that the wave does not attend to.
-struct Unattended(Tags);
+fn push<P: Action>(steps: &mut Steps, tags: Tags, probe: P) {
+    steps.push_with_shortcut(Unattended(tags, PhantomData), probe);
+}
 
-impl crate::exec::Shortcut for Unattended {
-    type Slow = Probe;
-    const VECTORISED: bool = true;
+/// Skips a probe that the wave does not attend to.
+struct Unattended<P>(Tags, PhantomData<P>);
+
+impl<P: Action> crate::exec::Shortcut for Unattended<P> {
+    type Slow = P;
+    const VECTORISED: bool = false;
 
     #[inline(always)]
     fn attempt<V: Lanes>(&self, wave: &mut Wave, _: &Context<'_>) -> bool {
@@ -86,43 +93,54 @@ impl crate::exec::Shortcut for Unattended {
     }
 }
 
-impl Action for Probe {
-    // For the sake of the loops over the lanes' addresses.
-    const VECTORISED: bool = true;
-    const HEAVY: bool = true;
+/// Defines a step that runs with the observer and a view of the wave.
+macro_rules! probes {
+    ($($name:ident($($field:ident: $type:ty),*) $vectorised:literal |$observer:ident, $view:ident| $body:block)*) => {$(
+        struct $name($($type),*);
 
-    #[inline(always)]
-    fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
-        let Some(observer) = context.observer.take() else { return Flow::Next };
-        let (mut view, mut flow) = (WaveView { wave, context }, Flow::Next);
-        match self {
-            Self::Instruction(site) => {
-                if observer.instruction(&mut view, site.get()) == Pace::Yield {
-                    flow = context.pause(wave, site.get().pc, Exit::Yield);
-                }
+        impl Action for $name {
+            const VECTORISED: bool = $vectorised;
+            const HEAVY: bool = true;
+
+            #[inline(always)]
+            fn run<V: Lanes>(&self, wave: &mut Wave, context: &mut Context<'_>) -> Flow {
+                let Some($observer) = context.observer.take() else { return Flow::Next };
+                let (Self($($field),*), $view) = (self, &mut WaveView { wave, context });
+                let flow = $body;
+                context.observer = Some($observer);
+                flow
             }
-            Self::Vector(site, uop, position) => {
-                each_vector_access(&mut view, uop, *position, &mut |view, access| {
-                    observer.access(view, site.get(), access)
-                });
-            }
-            Self::Scalar(site, load) => {
-                each_scalar_access(&mut view, load, |view, access| observer.access(view, site.get(), access));
-            }
-            // It loads too, since the observer may ask what each store is about to write.
-            Self::Tensor(site, transfer) => {
-                flow = transfer.accesses(wave, context, |uop, wave, context| {
-                    let mut view = WaveView { wave, context };
-                    each_vector_access(&mut view, uop, 0, &mut |view, access| {
-                        observer.access(view, site.get(), access)
-                    });
-                    if matches!(uop.transfer, Transfer::Load { .. }) { uop.perform(wave, context) } else { Flow::Next }
-                });
-            }
-            Self::BarrierPassed(site) => observer.barrier_passed(&mut view, site.get()),
         }
-        context.observer = Some(observer);
-        flow
+    )*};
+}
+
+probes! {
+    InstructionProbe(site: SitePointer) false |observer, view| {
+        match observer.instruction(view, site.get()) {
+            Pace::Yield => view.context.pause(view.wave, site.get().pc, Exit::Yield),
+            Pace::Go => Flow::Next,
+        }
+    }
+    // It is vectorised for the sake of the loops over the lanes' addresses.
+    VectorProbe(site: SitePointer, uop: MemoryUop, position: u32) true |observer, view| {
+        each_vector_access(view, uop, *position, &mut |view, access| observer.access(view, site.get(), access));
+        Flow::Next
+    }
+    ScalarProbe(site: SitePointer, load: ScalarLoad) false |observer, view| {
+        each_scalar_access(view, load, |view, access| observer.access(view, site.get(), access));
+        Flow::Next
+    }
+    // It loads too, since the observer may ask what each store is about to write.
+    TensorProbe(site: SitePointer, transfer: TensorUop) false |observer, view| {
+        transfer.accesses(view.wave, view.context, |uop, wave, context| {
+            let mut view = WaveView { wave, context };
+            each_vector_access(&mut view, uop, 0, &mut |view, access| observer.access(view, site.get(), access));
+            if matches!(uop.transfer, Transfer::Load { .. }) { uop.perform(wave, context) } else { Flow::Next }
+        })
+    }
+    BarrierProbe(site: SitePointer) false |observer, view| {
+        observer.barrier_passed(view, site.get());
+        Flow::Next
     }
 }
 
