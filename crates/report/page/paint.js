@@ -99,7 +99,7 @@ export class Painter {
     Object.assign(pen, { fillStyle: this.colours.dim, textAlign: "left" });
     pen.fillText("cycles", 12, LAYOUT.axis / 2 + 1);
     pen.fillText("occupancy", 12, LAYOUT.axis + LAYOUT.resident / 2);
-    pen.fillText("traced waves", 12, LAYOUT.axis + LAYOUT.resident + LAYOUT.mix / 2 + 4);
+    pen.fillText("activity", 12, LAYOUT.axis + LAYOUT.resident + LAYOUT.mix / 2 + 4);
     trace.lanes.forEach(([{ simd, slot }], lane) => {
       const y = LAYOUT.lanes + (lane + 0.5) * laneHeight;
       if (simd !== trace.lanes[lane - 1]?.[0].simd) pen.fillText(`SIMD ${simd}`, 12, y);

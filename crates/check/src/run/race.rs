@@ -144,7 +144,7 @@ impl Judge<'_> {
     ///
     /// Gives the bytes in which no later read that is like this one can find or change anything: in LDS until the next
     /// barrier, and otherwise in this dispatch.
-    #[inline]
+    #[inline(always)]
     pub fn record(
         &self,
         entries: &mut Line,
@@ -154,11 +154,11 @@ impl Judge<'_> {
         is_silent: &mut dyn FnMut(u64, u64) -> bool,
     ) -> u64 {
         let (mut tally, mut written, mut clashes) = (Tally::default(), 0, false);
-        let (mut index, mut kept) = (0, 0);
-        let slice = entries.as_mut_slice();
-        while let Some(&(mut old)) = slice.get(index) {
-            index += 1;
+        let mut has_gaps = false;
+        // Entries are changed in place: copying one just after writing a field of it would stall the host.
+        for old in entries.iter_mut() {
             if old.group < self.rules.retired || self.in_lds && old.group != new.group {
+                (old.bytes, has_gaps) = (0, true);
                 continue;
             }
             let is_live = old.group >= self.rules.floor;
@@ -166,25 +166,35 @@ impl Judge<'_> {
                 new.traits |= CACHED;
             }
             if old.bytes & new.bytes != 0 {
-                let is_open = || !self.in_lds || !self.is_seen_done(&old);
+                let is_open = || !self.in_lds || !self.is_seen_done(old);
                 written |= if is_live && old.is(WRITES) && is_open() { old.bytes } else { 0 };
-                if self.is_plainly_ordered(&old, &new) || self.relation(&old, &new) == Relation::Ordered {
-                    if new.is_plain_write() || new.is_like(&old) {
+                if self.is_plainly_ordered(old, &new) || self.relation(old, &new) == Relation::Ordered {
+                    if new.is_plain_write() || new.is_like(old) {
                         old.bytes &= !new.bytes;
+                        has_gaps |= old.bytes == 0;
                     }
                 } else {
                     clashes |= old.is(WRITES) || new.is(WRITES);
-                    if new.is_like(&old) && !new.is_plain_write() {
-                        tally.add(&old, &new);
+                    if new.is_like(old) && !new.is_plain_write() {
+                        tally.add(old, &new);
                     }
                 }
             }
-            slice[kept] = old;
-            kept += usize::from(old.bytes != 0);
         }
-        entries.truncate(kept);
+        if has_gaps {
+            let mut kept = 0;
+            for index in 0..entries.len() {
+                if entries[index].bytes != 0 {
+                    if kept != index {
+                        entries[kept] = entries[index];
+                    }
+                    kept += 1;
+                }
+            }
+            entries.truncate(kept);
+        }
         if clashes {
-            self.settle_clashes(entries, line, &mut new, races, is_silent);
+            new.traits = self.settle_clashes(entries, line, new, races, is_silent);
         }
         let settled = if self.in_lds { tally.own[1] } else { tally.foreign[1] } & new.bytes & !written;
         new.bytes &= !(tally.own[1] | tally.foreign[1]);
@@ -209,11 +219,11 @@ impl Judge<'_> {
         self.wave.seen.get(usize::from(old.wave)).is_some_and(|seen| old.time <= seen.done[old.class as usize])
     }
 
-    #[inline]
+    #[inline(always)]
     fn relation(&self, old: &Entry, new: &Entry) -> Relation {
         if old.group != new.group {
             let is_alone = self.wave.news.heard.is_empty() && self.rules.groups.contains(&old.group);
-            return if is_alone { Relation::Unordered } else { self.across_workgroups(old, new) };
+            return if is_alone { Relation::Unordered } else { self.across_workgroups(old, *new) };
         }
         let (class, is_own) = (old.class as usize, old.wave == new.wave);
         let clock = if is_own { &self.wave.clock } else { &self.wave.seen[usize::from(old.wave)] };
@@ -231,7 +241,7 @@ impl Judge<'_> {
         }
     }
 
-    fn across_workgroups(&self, old: &Entry, new: &Entry) -> Relation {
+    fn across_workgroups(&self, old: &Entry, new: Entry) -> Relation {
         let news = &self.wave.news;
         if !self.rules.groups.contains(&old.group) {
             let moment = self.history.find(old.group).and_then(|dispatch| dispatch.moment.as_ref());
@@ -282,15 +292,17 @@ impl Judge<'_> {
         !flag_came_first && (old.scope.min(new.scope) >= scope || pairs(old, new) || pairs(new, old))
     }
 
+    /// Gives the traits of the new access.
     #[inline(never)]
     fn settle_clashes(
         &self,
         entries: &mut Line,
         line: u64,
-        new: &mut Entry,
+        mut new: Entry,
         races: &mut Vec<Race>,
         is_silent: &mut dyn FnMut(u64, u64) -> bool,
-    ) {
+    ) -> u8 {
+        let new = &mut new;
         let covered = |holds: &dyn Fn(&Entry) -> bool| {
             entries.iter().filter(|old| holds(old)).fold(0, |all, old| all | old.bytes)
         };
@@ -337,5 +349,6 @@ impl Judge<'_> {
             oldest.bytes &= !new.bytes;
         }
         entries.retain(|old| old.bytes != 0);
+        new.traits
     }
 }

@@ -105,7 +105,12 @@ impl Undefined {
         let mut tags = Tags::NONE;
         if let Some((scalars, vectors)) = self.words.as_chunks::<2>().0.split_first() {
             tags.scalars = scalars.map(|word| word[0]);
-            tags.vectors = vectors.iter().fold([0; 2], |all, pair| [all[0] | pair[0][0], all[1] | pair[1][0]]);
+            let fold = |pairs: &[[[u64; 2]; 2]]| {
+                pairs.iter().fold([0; 2], |all, pair| [all[0] | pair[0][0], all[1] | pair[1][0]])
+            };
+            let (vgprs, agprs) = vectors.split_at(vectors.len().min((Slot::AGPR.0 - Slot::VGPR.0) as usize / 128));
+            let (vgprs, agprs) = (fold(vgprs), fold(agprs));
+            tags.vectors = [vgprs[0] | agprs[1], vgprs[1] | agprs[0]];
         }
         tags
     }

@@ -18,9 +18,9 @@ use crate::{Activity, Fault, PacketError, Stop};
 
 /// A thread costs about this much to start, so shorter dispatches stay on the caller's.
 const RECRUIT_AFTER: Duration = Duration::from_micros(100);
-/// Workgroups are claimed in batches that take about this long, up to a limit.
-const BATCH_TIME: Duration = Duration::from_micros(20);
-const MAX_BATCH: u64 = 64;
+/// Workgroups are claimed in batches that take about this long, up to a limit. Neighbours tend to share cache lines.
+const BATCH_TIME: Duration = Duration::from_micros(150);
+const MAX_BATCH: u64 = 256;
 /// Turns used up without any workgroup ending, after which one more is admitted. This serves the ways of waiting that
 /// are not recognised as polling.
 const PATIENCE: u32 = 2048;

@@ -197,6 +197,20 @@ impl MatrixUop {
     /// Works on tiles of `ROWS` rows and `VECTORS` vectors, enough to hide the latency of the multiply-add.
     #[inline(always)]
     fn multiply<V: Lanes, const ROWS: usize, const VECTORS: usize>(&self, wave: &mut Wave, context: &Context<'_>) {
+        // Scaling needs more host registers than there are. In code that it shared, the sums of all would be spilled.
+        match &self.product {
+            Product::Scaled { scales, run } => self.each_tile::<V, ROWS, VECTORS>(wave, context, Some((scales, *run))),
+            _ => self.each_tile::<V, ROWS, VECTORS>(wave, context, None),
+        }
+    }
+
+    #[inline(always)]
+    fn each_tile<V: Lanes, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        wave: &mut Wave,
+        context: &Context<'_>,
+        scaling: Option<(&[Scales; 2], u8)>,
+    ) {
         let (side, depth) = (usize::from(self.side).clamp(1, 32), usize::from(self.depth));
         let (a, b) = (context.factors[0].as_ptr().cast::<u32>(), context.factors[1].as_ptr().cast::<u32>());
         let (result, last_place) = (wave.vector(self.result), FACTOR_DWORDS - side);
@@ -221,10 +235,10 @@ impl MatrixUop {
                             sums[row][vector] = unsafe { V::load(addend.add(place(row, vector))) };
                         }
                     }
-                    match (&self.product, self.factors[0].element) {
-                        (Product::Scaled { scales, run }, _) => {
+                    match (scaling, self.factors[0].element) {
+                        (Some((scales, run)), _) => {
                             let [a, b] = [wave.vector(scales[0].register), wave.vector(scales[1].register)];
-                            let (run, scale_tile) = (usize::from(*run).max(16), Tile { a, b, ..tile });
+                            let (run, scale_tile) = (usize::from(run).max(16), Tile { a, b, ..tile });
                             for (index, (columns, rows)) in places[0].chunks(run).zip(places[1].chunks(run)).enumerate()
                             {
                                 // Adding to -0 changes no product, not even a zero.

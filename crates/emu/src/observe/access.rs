@@ -20,7 +20,10 @@ pub enum AddressSpace {
 ///
 /// Lanes that a buffer's range check turns away are left out. Those beyond the LDS or any allocation are not.
 #[derive(Clone, Debug)]
+#[repr(C, align(32))]
 pub struct MemoryAccess {
+    /// Each lane's offset. Those of other lanes mean nothing.
+    pub offsets: [u32; 64],
     /// Where they point.
     pub space: AddressSpace,
     /// What they do.
@@ -33,8 +36,6 @@ pub struct MemoryAccess {
     pub position: u32,
     /// What the offsets are from. It is 0 in LDS and scratch.
     pub base: u64,
-    /// Each lane's offset. Those of other lanes mean nothing.
-    pub offsets: [u32; 64],
     /// The scalar address or the buffer that the instruction names, if it names one.
     pub pointer: Option<u64>,
     /// What a store or an atomic does, and the register with its first dword.

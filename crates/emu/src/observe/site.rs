@@ -19,7 +19,7 @@ pub struct Tags {
     kinds: u64,
     /// A bit for each number of [`RegisterFile::Scalar`], and [`Tags::SCC`].
     pub scalars: [u64; 2],
-    /// A bit for each VGPR's and AGPR's number, modulo 128.
+    /// A bit for each VGPR's number modulo 128. An AGPR's is in the other word, away from the VGPRs of a small kernel.
     pub vectors: [u64; 2],
 }
 
@@ -47,7 +47,8 @@ impl Tags {
             let (words, bit) = match registers.file {
                 RegisterFile::Scalar => (&mut tags.scalars, number),
                 RegisterFile::Scc => (&mut tags.scalars, Self::SCC),
-                RegisterFile::Vgpr | RegisterFile::Agpr => (&mut tags.vectors, number),
+                RegisterFile::Vgpr => (&mut tags.vectors, number),
+                RegisterFile::Agpr => (&mut tags.vectors, number ^ 64),
                 RegisterFile::Hardware => break,
             };
             words[usize::from(bit / 64 % 2)] |= 1 << (bit % 64);
