@@ -175,21 +175,36 @@ impl<'a> Listing<'a> {
                 _ => Ok(()),
             }
         });
-        self.print_line(out, offset, text.to_string(), instruction.words(), place)
+        self.print_line(out, offset, text, instruction.words(), place)
     }
 
     fn print_line(
         &self,
         out: &mut impl Write,
         offset: usize,
-        text: String,
+        text: impl Display,
         words: &[u32],
         note: impl Display,
     ) -> io::Result<()> {
-        write!(out, "\t{text:58} // {:012X}:", self.address(offset))?;
-        words.iter().try_for_each(|word| write!(out, " {word:08X}"))?;
-        writeln!(out, "{note}")
+        // A format's own padding goes character by character, which took a third of the time.
+        let mut line = Vec::with_capacity(160);
+        write!(line, "\t{text}")?;
+        line.resize(line.len().max(59), b' ');
+        line.extend(b" // ");
+        let address = self.address(offset);
+        push_hex(&mut line, address, (address | 1 << 47).ilog2() / 4 + 1);
+        line.push(b':');
+        for &word in words {
+            line.push(b' ');
+            push_hex(&mut line, word.into(), 8);
+        }
+        writeln!(line, "{note}")?;
+        out.write_all(&line)
     }
+}
+
+fn push_hex(line: &mut Vec<u8>, value: u64, digits: u32) {
+    line.extend((0..digits).rev().map(|digit| b"0123456789ABCDEF"[(value >> (4 * digit)) as usize % 16]));
 }
 
 /// The `s_set_vgpr_msb` in force after an instruction. Compilers return it to zero at the end of each block.

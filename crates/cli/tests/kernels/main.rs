@@ -52,6 +52,18 @@ fn program(name: &str, gpus: &[&str], flags: &[&str], backend: &str) -> String {
 
 #[test]
 #[ignore = "needs the HIP SDK"]
+fn the_checker_finds_nothing_in_correct_programs() {
+    for name in ["atomics", "buffers", "calls", "handoffs", "lanes", "math", "matrix", "memory", "votes"] {
+        let built = compile(format!("kernels/programs/{name}.hip"), &GPUS, &["-O2", "-ffp-contract=off"]);
+        for gpu in GPUS {
+            let outcome = Outcome::of(wavetank_run(gpu).arg("--check").arg(&built)).expect_status(0);
+            assert_eq!(outcome.stderr, "wavetank: 0 errors, 0 warnings\n", "{name} on {gpu}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the HIP SDK"]
 fn a_run_names_the_approximate_instructions_that_it_executes() {
     let built = compile("kernels/programs/approximate.hip", &["gfx950"], &["-O2"]);
     let said = |flags: &[&str]| Outcome::of(wavetank_run("gfx950").args(flags).arg(&built)).expect_status(0).stderr;
