@@ -125,6 +125,15 @@ fn thread_tiles_multiply_by_fmas_and_results_cross_the_workgroup() {
 }
 
 #[test]
+fn fmas_are_paired_only_where_their_banks_are_sure_to_differ() {
+    let paired = |settings: &str| count(&right(&format!("arch=gfx1100 {settings}")), "v_dual_fmac_f32");
+    assert!(paired("types=float") > 0);
+    // Each widened element has a register of its own, which may land in any bank.
+    assert_eq!(paired("type_A=half type_B=bf16 wgts=64x64x16 wgs=64x2"), 0);
+    paired("types=float wgts=16x48x8 wgs=32x1 scheduler=Sequential allocator=PerfectFit load_B=GlobalToVGPR");
+}
+
+#[test]
 fn empty_problems_and_an_unread_c_are_right() {
     let gemm = generate(&format!("{SMALL} streamK=true numWGs=3")).unwrap();
     for sizes in [[0, 5, 5], [5, 0, 5], [5, 5, 0], [1, 1, 1]] {

@@ -107,6 +107,14 @@ pub struct RegisterInfo {
     pub variable: u64,
 }
 
+impl RegisterInfo {
+    /// Its first physical register is a multiple of this.
+    pub fn alignment(&self) -> u32 {
+        let most = if self.file == RegisterType::Scalar || self.dwords.is_multiple_of(4) { 4 } else { 2 };
+        self.dwords.next_power_of_two().min(most)
+    }
+}
+
 /// `bits` bits of a `UInt32`, from bit `at` up.
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -148,7 +156,7 @@ pub struct Multiply {
     pub sum: Register,
     pub factors: [Register; 2],
     pub scales: Option<[Scale; 2]>,
-    /// The sum and the factors of an FMA that issues together with this one.
+    /// The sum and the factors of an FMA that issues together with this one, if their registers allow it.
     pub partner: Option<[Register; 3]>,
 }
 

@@ -6,7 +6,6 @@ use std::ops::Range;
 use super::code::Code;
 use super::liveness::{Bits, Liveness, class};
 use crate::AllocatorScheme;
-use crate::graph::RegisterType;
 
 #[derive(Clone, Debug)]
 pub struct Allocation {
@@ -63,8 +62,7 @@ pub fn allocate(code: &Code, liveness: &Liveness, scheme: AllocatorScheme) -> Al
     for id in order {
         let (register, life) = (code.registers[id], &lives[id]);
         let (taken, size) = (&mut files[class(register.file).unwrap_or(2)], register.dwords as usize);
-        let alignment =
-            size.next_power_of_two().min(if register.file == RegisterType::Scalar || size % 4 == 0 { 4 } else { 2 });
+        let alignment = register.alignment() as usize;
         free.clear();
         free.extend(taken.iter().map(|taken| !life.iter().any(|life| taken.meets(life))));
         let place = fixed(id).map_or_else(|| fit(&free, size, alignment, scheme), |number| number as usize);

@@ -214,8 +214,20 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn multiply(&mut self, Multiply { mnemonic, modifiers, cycles, sum, factors: [a, b], scales, partner }: &Multiply) {
+    /// Whether two VGPRs are in different banks, of four, wherever they are allocated.
+    fn banks_differ(&self, a: Register, b: Register) -> bool {
+        let alignment = |register: Register| self.code.registers[register.id as usize].alignment();
+        let period = if a.id == b.id { 4 } else { alignment(a).min(alignment(b)) };
+        a.offset % period != b.offset % period
+    }
+
+    fn multiply(&mut self, multiply: &Multiply) {
+        let Multiply { mnemonic, modifiers, cycles, sum, factors: [a, b], scales, partner } = multiply;
         let (mnemonic, results, mut operands) = match *partner {
+            Some([other, c, d]) if !self.banks_differ(*a, c) || !self.banks_differ(*b, d) => {
+                self.multiply(&Multiply { partner: None, ..multiply.clone() });
+                return self.multiply(&Multiply { sum: other, factors: [c, d], partner: None, ..multiply.clone() });
+            }
             Some([other, c, d]) => ("v_dual_fmac_f32", 2, vec![*sum, other, *a, *b, c, d]),
             None if mnemonic.contains("fmac") => (*mnemonic, 1, vec![*sum, *a, *b]),
             None => (*mnemonic, 1, vec![*sum, *a, *b, *sum]),
