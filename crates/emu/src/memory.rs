@@ -177,8 +177,9 @@ impl HeldRegions {
         let reaches = |region: &&Arc<Region>| address < region.limit(write);
         if self.newest.at_or_before(address).filter(reaches).is_none() {
             let region = memory.region(address)?;
-            let old = self.newest.0.insert(region.allocation.address, region);
-            self.replaced.extend(old);
+            // Every wild access that an observer forgives comes here, and mostly finds a region that is held already.
+            let old = self.newest.0.insert(region.allocation.address, region.clone());
+            self.replaced.extend(old.filter(|old| !Arc::ptr_eq(old, &region)));
         }
         self.newest.at_or_before(address).filter(reaches)
     }
@@ -359,4 +360,17 @@ impl Memory {
 #[inline(always)]
 pub(crate) fn pointer(address: u64) -> *mut u8 {
     std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wild_addresses_do_not_pile_up_held_regions() {
+        let (memory, mut held) = (Memory::default(), HeldRegions::default());
+        let beyond = memory.allocate(PAGE, 1, MemoryKind::Device).unwrap().end();
+        assert!((0..3).all(|_| held.find(&memory, beyond, false).is_none()));
+        assert_eq!(held.replaced.len(), 0);
+    }
 }

@@ -98,6 +98,8 @@ enum Check {
     /// Only an empty buffer is out of range.
     Empty,
     Never,
+    /// Nothing is in range, since the resource's format is INVALID.
+    Unbound,
     /// The first byte against the records, as gfx9 does it.
     FirstByte,
     /// The last byte, with the scalar offset added.
@@ -131,7 +133,9 @@ impl Resource {
         let (mut stride, add_tid) = ((address >> 48) as u32 & 0x3fff, flags >> 23 & 1 != 0);
         let swizzled = address >> if generation < Generation::Gfx11 { 63 } else { 62 } != 0;
         let element = if generation >= Generation::Gfx11 && address >> 62 == 3 { 16 } else { 4 };
-        let check = if generation == Generation::Gfx9 {
+        let check = if flags & Self::format_bits(generation) == 0 && !add_tid {
+            Check::Unbound
+        } else if generation == Generation::Gfx9 {
             stride |= if add_tid { (flags >> 15 & 0xf) << 14 } else { 0 };
             match (add_tid, indexed) {
                 (true, false) => Check::Never,
@@ -149,6 +153,16 @@ impl Resource {
         };
         let swizzle = swizzled.then_some((element, 8 << (flags >> 21 & 3)));
         Self { base: address & ((1 << 48) - 1), stride, records: records.into(), swizzle, add_tid, check }
+    }
+
+    /// The bits of the last dword that are all zero where the data format is INVALID. gfx1250 has no format.
+    #[inline(always)]
+    pub fn format_bits(generation: Generation) -> u32 {
+        match generation {
+            Generation::Gfx9 => 0xf << 15,
+            Generation::Gfx10 => 0x7f << 12,
+            Generation::Gfx11 | Generation::Gfx12 => 0x3f << 12,
+        }
     }
 
     /// For each half of a resource, some bits and the values that make it a plain run of bytes from its base: not
@@ -200,6 +214,7 @@ impl Resource {
             Check::Index => u64::from(index) < self.records,
             Check::Empty => self.records != 0,
             Check::Never => true,
+            Check::Unbound => false,
             Check::FirstByte => u64::from(offset) < self.records,
             Check::LastByte => end + u64::from(soffset) <= self.records,
             Check::Total { within_stride } => {

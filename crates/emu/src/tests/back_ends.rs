@@ -28,7 +28,7 @@ fn aim(instruction: &Instruction, wave: &mut OwnedWave, base: u64, rng: &mut Rng
             if scratch { 0 } else { base as u32 },
             (base >> 32) as u32,
             2048,
-            3 << 28,
+            3 << 28 | 0x27000,
         ]);
     }
     let Some(vaddr) = instruction.operand(Role::Vaddr) else { return };

@@ -96,3 +96,25 @@ s_movk_i32 s1, -2                       ; expect s1 = -2
 s_sethalt 1                             ; expect fault: s_sethalt is not modelled
 ; on gfx942 gfx1100 gfx1201
 .long 0xffffffff                        ; expect fault: illegal instruction
+
+; A resource whose format is INVALID is unbound, whatever its size.
+; on gfx908 gfx942 gfx1030 gfx1100 gfx1201
+v_lshlrev_b32 v1, 2, v0
+v_mov_b32 v2, 7
+global_store_dword v1, v2, s[92:93]
+s_mov_b64 s[4:5], s[92:93]
+s_mov_b32 s6, 1024
+s_mov_b32 s7, 0x30000000
+s_mov_b32 s8, 0
+buffer_load_dword v2, v1, s[4:7], s8 offen ; expect v2 = 0
+buffer_store_dword v0, v1, s[4:7], s8 offen
+s_mov_b32 s7, 0x30020000
+buffer_load_dword v2, v1, s[4:7], s8 offen ; expect v2 = 7
+
+; Compilers mask a lane with an address far beyond LDS.
+; on gfx942 gfx1100
+v_mov_b32 v1, 0x80000000
+v_mov_b32 v2, 1
+ds_read_b32 v2, v1                      ; expect v2 = 0
+v_lshl_add_u32 v1, v0, 2, v1
+ds_write_b32 v1, v0

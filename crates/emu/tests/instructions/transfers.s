@@ -195,7 +195,7 @@ tbuffer_load_format_x v4, v1, s[4:7], 0 format:[BUF_DATA_FORMAT_32_32,BUF_NUM_FO
 v_lshlrev_b32 v1, 2, v0
 s_mov_b64 s[4:5], s[92:93]
 s_mov_b32 s6, 256
-s_mov_b32 s7, 0x30000000
+s_mov_b32 s7, 0x30020000
 s_mov_b32 s8, 0
 v_mov_b32 v4, -4.0
 v_mov_b32 v5, 0.5

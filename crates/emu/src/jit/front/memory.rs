@@ -90,6 +90,10 @@ impl Writer<'_, '_> {
             let is_plain = self.graph().test(Relation::Eq, W64, found, wanted);
             self.require(is_plain, Guess::Common);
         }
+        let (flags, bits) =
+            (self.path.scalar(resource.plus(3)), Resource::format_bits(self.walk.program.family.generation()));
+        let format = self.graph().scalar_with(And, W32, flags, bits.into());
+        self.require(format, Guess::Common);
         let graph = self.graph();
         let (records, reach) = (graph.low(halves[1]), graph.scalar_with(Add, W64, soffset, end));
         let (fits, last) = (graph.test(Relation::GeU, W64, records, reach), graph.scalar(Sub, W32, records, reach));
@@ -267,9 +271,10 @@ fn loads(uop: &crate::uop::Uop) -> bool {
 fn contiguous(graph: &Graph, targets: Targets, bytes: u8) -> Option<i32> {
     let offsets = graph.constant(targets.offsets)?.lanes;
     let lanes = (0..graph.lanes).filter(|lane| targets.lanes >> lane & 1 != 0);
-    let mut firsts = lanes.map(|lane| offsets[lane] as i32 - lane as i32 * i32::from(bytes));
+    // Offsets so large that they wrap never get past their guard.
+    let mut firsts = lanes.map(|lane| offsets[lane].wrapping_sub(lane as u32 * u32::from(bytes)));
     let first = firsts.next()?;
-    firsts.all(|other| other == first).then_some(targets.displacement + first)
+    firsts.all(|other| other == first).then_some(targets.displacement.wrapping_add_unsigned(first))
 }
 
 /// Swaps rows and columns within each four lanes.

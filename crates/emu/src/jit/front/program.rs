@@ -139,6 +139,8 @@ impl Reader<'_> {
             },
             (_, after) => (0, Next::To(after?)),
         };
+        // The interpreter reports a branch that leads to no code, and knows where it came from.
+        next.targets().all(|target| self.region.holds_code(target.pc)).then_some(())?;
         uops.truncate(uops.len() - taken);
         let mut uses = Vec::new();
         uops.iter().try_for_each(|uop| uses::append(uop, mask_dwords(entry.wave_size), &mut uses))?;
@@ -168,18 +170,22 @@ fn is_masked(uops: &[Uop], uses: &[Use]) -> bool {
 
 /// Where an instruction that changes MODE by constants goes on.
 fn known_target(uops: &[Uop], target: Sreg, entry: Entry) -> Option<Entry> {
-    let mut known = FxHashMap::from_iter([(Sreg::MODE.0, u64::from(entry.mode.register()?))]);
+    let read = |known: &FxHashMap<Sreg, u32>, first: Sreg, dwords: u8| {
+        (0..dwords).try_rfold(0_u64, |all, dword| Some(all << 32 | u64::from(*known.get(&first.plus(dword))?)))
+    };
+    let mut known = FxHashMap::from_iter([(Sreg::MODE, entry.mode.register()?)]);
     for uop in uops {
         let Uop::Scalar(uop) = uop else { return None };
-        let [a, b] = uop.sources.map(|source| match source {
-            Uniform::Register(register) => known.get(&register.0).copied(),
+        let [a, b] = [0, 1].map(|side| match uop.sources[side] {
+            Uniform::Register(first) => read(&known, first, uop.op.dwords[side]),
             Uniform::Constant(constant) => Some(constant),
         });
-        known.insert(uop.result.0, (uop.op.evaluate)(a?, b?, &mut 0));
+        let result = (uop.op.evaluate)(a?, b?, &mut 0);
+        known.extend((0..uop.op.dwords[2]).map(|dword| (uop.result.plus(dword), (result >> (32 * dword)) as u32)));
     }
-    let register = known[&Sreg::MODE.0] as u32;
+    let register = known[&Sreg::MODE];
     let mode = (register & Mode::GPR_IDX_EN == 0).then(|| Mode::new(register, 0))?;
-    Some(Entry { pc: *known.get(&target.0)?, mode, ..entry })
+    Some(Entry { pc: read(&known, target, 2)?, mode, ..entry })
 }
 
 impl Program {

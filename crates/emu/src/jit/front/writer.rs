@@ -8,7 +8,7 @@ use super::program::{Instruction, mask_dwords};
 use super::uses::{self, Use};
 use super::walk::Walk;
 use super::{Exit, Guess};
-use crate::jit::frame::Frame;
+use crate::jit::frame::{Frame, SITES};
 use crate::jit::ir::{Check, Effect, Graph, Id, Limit, Relation, Width};
 use crate::uop::{Source, Uop};
 use crate::wave::{Sreg, Vreg, Wave};
@@ -124,9 +124,12 @@ impl<'a, 'p> Writer<'a, 'p> {
         guess: Guess,
     ) -> Limit {
         let key = (value, limit, write && limit.is_none());
+        // The caller checks the other lanes against the span itself, so no later guard may have taken over its site.
+        let reads_span = guess == Guess::OneRange && limit.is_none();
         if let Some(&effect) = self.path.ranges.get(&key)
-            && let Effect::Guard { check: Check::Within { displacements, limit, .. }, .. } =
+            && let Effect::Guard { check: Check::Within { displacements, limit, .. }, exit, .. } =
                 &mut self.path.effects[effect].1
+            && (!reads_span || self.walk.out.exits.len() - *exit as usize <= SITES)
         {
             *displacements = displacements.start.min(range.start)..displacements.end.max(range.end);
             return *limit;

@@ -353,7 +353,10 @@ impl Kernel<'_> {
             _ => format!("load_{width}"),
         };
         if self.rng.u32(..4) == 0 {
-            let (records, flags) = (self.pick(&[4096, 4096, 300, 64]), self.pick(&[3, 3, 1, 0]) << 28 | 0x27000);
+            let (records, flags) = (
+                self.pick(&[4096, 4096, 300, 64]),
+                self.pick(&[3, 3, 1, 0]) << 28 | self.pick(&[0x27000, 0x27000, 0x27000, 0]),
+            );
             line!(self, "s_mov_b64 s[80:81], s[94:95]\ns_mov_b32 s82, {records}\ns_mov_b32 s83, {flags:#x}");
             line!(self, "s_and_b32 s84, s98, 0xf0\nv_lshlrev_b32 v50, {shift}, v48");
             return line!(self, "buffer_{operation} {data}, v50, s[80:83], s84 offen offset:{offset}");

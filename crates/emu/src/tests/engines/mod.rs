@@ -1,5 +1,6 @@
 //! Runs random kernels on the JIT and on the interpreter. Both must leave the same memory behind.
 
+mod faults;
 mod generator;
 
 use std::num::NonZeroUsize;
