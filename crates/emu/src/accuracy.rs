@@ -36,7 +36,7 @@ pub(crate) const TABLE: &[Row] = &[
         Approximate(
             "an ulp of the largest partial sum for each product, since a card's order and inner precision are not published",
         ),
-        &["v_{mfma,smfmac,wmma,swmmac}_{f,bf,scale}*", "v_dot{2,2c,4}_{f,bf}*", "v_dual_dot2acc_*"],
+        &["v_{mfma,smfmac,wmma,swmmac}_{f,bf,scale}*", "v_dot{2,2c,2acc,4}_{f,bf}*", "v_dual_dot2acc_*"],
     ),
     row(
         Approximate("1 ulp, with the right odds, though a card may use other bits of the random number"),

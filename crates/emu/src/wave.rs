@@ -34,7 +34,7 @@ impl Sreg {
     pub const WAVE_ID: Self = Self(140);
     /// From gfx10, where the scratch base is a hardware register. Nothing depends on what it holds.
     pub const SCRATCH_BASE: Self = Self(142);
-    /// Takes what is written to NULL, up to 16 dwords.
+    /// Takes what is written to NULL, up to 16 dwords. It cannot be read back, since compiled code drops such writes.
     pub const SINK: Self = Self(144);
     /// 0 or 1, with a high half that is always zero.
     pub const SCC: Self = Self(160);

@@ -6,12 +6,12 @@ mod support;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use support::{Loaded, assemble};
-use wavetank_emu::{Activity, Backend, Control, DispatchPacket, Fault, Host, PacketError, Stop};
+use wavetank_emu::{Activity, Backend, Control, DispatchPacket, Engine, Fault, Host, PacketError, Stop};
 use wavetank_isa::{Processor, WaveSize};
 
 fn load(body: &str, threads: usize) -> Loaded {
     let code = assemble(Processor::from_name("gfx1100").unwrap(), WaveSize::Wave32, &[body.into()]);
-    Loaded::new(&code, Backend::best(), threads)
+    Loaded::new(&code, Backend::best(), Engine::Tiered, threads)
 }
 
 /// Adds one to the buffer's first dword for each work-item.
@@ -53,7 +53,7 @@ fn workgroups_that_wait_for_later_ones_make_progress() {
 fn gfx12_gives_y_alone_to_a_kernel_that_does_not_ask_for_z() {
     let body = "v_mov_b32 v1, 0\nv_mov_b32 v2, ttmp7\nglobal_atomic_max_u32 v1, v2, s[92:93]";
     let code = assemble(Processor::from_name("gfx1201").unwrap(), WaveSize::Wave32, &[body.into()]);
-    let loaded = Loaded::new(&code, Backend::best(), 1);
+    let loaded = Loaded::new(&code, Backend::best(), Engine::Tiered, 1);
     let packet = DispatchPacket { grid_size: [1, 4, 3], ..loaded.packet(0, 1, 1) };
     loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
     assert_eq!(loaded.dword(&packet, 0), 3);
@@ -83,7 +83,7 @@ fn a_named_barrier_waits_for_its_members_alone() {
         1: s_barrier_signal -1\ns_barrier_wait -1"
     );
     let code = assemble(Processor::from_name("gfx1250").unwrap(), WaveSize::Wave32, &[body]);
-    let loaded = Loaded::new(&code, Backend::best(), 1);
+    let loaded = Loaded::new(&code, Backend::best(), Engine::Tiered, 1);
     let packet = loaded.packet(0, 1, 96);
     loaded.device.dispatch(&packet, &(), &Control::default()).unwrap();
     assert!(loaded.dword(&packet, 1) < 128);

@@ -1,4 +1,4 @@
-//! Runs the assembly in `instructions/`, whose comments say what the manuals expect, on every back end of this CPU.
+//! Runs the assembly in `instructions/`, whose comments say what the manuals expect, on each engine and back end.
 //!
 //! - `; on gfx942 gfx1100 gfx1201/64` begins a case, which runs as one full wave. `v0` holds each lane's number.
 //! - `; expect v1 = 0x10` checks every lane of a register, at that point.
@@ -9,7 +9,7 @@
 mod support;
 
 use support::{Loaded, assemble};
-use wavetank_emu::{Backend, Control};
+use wavetank_emu::{Backend, Control, Engine};
 use wavetank_isa::{Processor, WaveSize};
 
 /// The first half of the buffer is the case's own.
@@ -80,20 +80,21 @@ fn run(target: &str, wave_size: WaveSize) {
     assert!(!cases.is_empty());
     let code = assemble(processor, wave_size, &cases.iter().map(|case| case.body.clone()).collect::<Vec<_>>());
     let mut wrong = Vec::new();
-    for backend in Backend::ALL.into_iter().filter(|backend| backend.is_available()) {
-        let loaded = Loaded::new(&code, backend, 1);
+    let backends = Backend::ALL.into_iter().filter(|backend| backend.is_available());
+    for (backend, engine) in backends.flat_map(|backend| [(backend, Engine::Interpreter), (backend, Engine::Jit)]) {
+        let loaded = Loaded::new(&code, backend, engine, 1);
         for (index, case) in cases.iter().enumerate() {
             let packet = loaded.packet(index, 1, wave_size.lanes() as u16);
             let stop = loaded.device.dispatch(&packet, &(), &Control::default()).err().map(|stop| stop.to_string());
             match (&stop, &case.fault) {
                 (None, None) => {}
                 (Some(stop), Some(text)) if stop.contains(text) => {}
-                _ => wrong.push(format!("{backend}: {}: ended with {stop:?}", case.place)),
+                _ => wrong.push(format!("{backend}, {engine:?}: {}: ended with {stop:?}", case.place)),
             }
             for (dump, (place, expected)) in case.expected.iter().enumerate() {
                 let got = |lane| loaded.dword(&packet, DUMPS / 4 + 64 * dump + lane);
                 if let Some(&(lane, _)) = expected.iter().find(|&&(lane, value)| got(lane) != value) {
-                    wrong.push(format!("{backend}: {place}: lane {lane} has {:#x}", got(lane)));
+                    wrong.push(format!("{backend}, {engine:?}: {place}: lane {lane} has {:#x}", got(lane)));
                 }
             }
         }

@@ -5,7 +5,7 @@ mod support;
 
 use support::{Loaded, assemble};
 use wavetank_emu::observe::{Choice, MemoryAccess, Observer, Origin, Pace, Site, Tags, WaveView};
-use wavetank_emu::{Backend, Control};
+use wavetank_emu::{Backend, Control, Engine};
 use wavetank_isa::{Processor, RegisterFile, WaveSize};
 
 const BODY: &str = "v_lshlrev_b32 v1, 2, v0
@@ -59,7 +59,7 @@ impl Observer for Log {
 
 fn observe(tags: Tags) -> Vec<String> {
     let code = assemble(Processor::from_name("gfx1100").unwrap(), WaveSize::Wave32, &[BODY.into()]);
-    let loaded = Loaded::new(&code, Backend::best(), 2);
+    let loaded = Loaded::new(&code, Backend::best(), Engine::Tiered, 2);
     let packet = loaded.packet(0, 3, 32);
     let mut log = Log { tags, buffer: packet.kernarg_address, lines: Vec::new() };
     loaded.device.observe(&packet, &(), &Control::default(), &mut log).unwrap();

@@ -222,7 +222,9 @@ fn write_hardware_register(
 ) -> Result {
     use hardware_register::*;
     match (id, b.generation(), value) {
-        (MODE, ..) => {
+        (MODE, generation, _) => {
+            // From gfx10 this bit is DISABLE_PERF, and nothing is counted here.
+            let mask = if generation == Generation::Gfx9 { mask } else { mask & !Mode::GPR_IDX_EN };
             b.set_field(Sreg::MODE, value, offset, mask);
             // gfx1250 takes the VGPRs' high bits from a literal, whatever field is named. LLVM relies on that.
             if let (Family::Gfx1250, true, Uniform::Constant(word)) = (b.processor.family(), literal, value) {

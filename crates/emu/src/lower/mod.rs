@@ -16,6 +16,7 @@ mod scalar_memory;
 mod small_float;
 mod transfer;
 mod valu;
+mod valu_dot;
 mod valu_float;
 mod valu_integer;
 mod valu_mixed;

@@ -225,6 +225,10 @@ impl Valu<'_> {
     pub fn source_by(&mut self, index: usize, ty: Type, widen: &'static VectorOp) -> Result<Value> {
         let (mut value, mut offset) = self.select(index, ty)?;
         if !ty.is_float() {
+            // clang folds the negation of a half into a packed integer instruction that reads its bits.
+            if self.part.is_some() && ty.bits() == 16 {
+                value = self.with_sign_modifiers(index, value, 0x8000 << offset)?;
+            }
             return Ok(match ty {
                 Type::U16 | Type::I16 => self.extend(value, offset, 16, ty.is_signed()),
                 _ => self.shifted_down(value, offset),
@@ -289,6 +293,15 @@ impl Valu<'_> {
         self.apply(&integer::MIN_I, &[raised, constant(most)])
     }
 
+    /// Limits a floating-point value to the range from 0 to 1, if the instruction clamps.
+    pub fn clamped(&mut self, ty: Type, value: Value) -> Value {
+        if !self.clamps() {
+            return value;
+        }
+        let keep_nan = self.b.generation() < Generation::Gfx12 && !self.b.mode.dx10_clamp();
+        self.apply(ty.pick(&float::CLAMP_F32, &float::CLAMP_F64), &[value, constant(keep_nan.into())])
+    }
+
     /// Turns a computed value into the bits of its type, through the output modifiers.
     pub fn finish(&mut self, ty: Type, mut value: Value) -> Value {
         if !ty.is_float() {
@@ -303,10 +316,7 @@ impl Valu<'_> {
             value = self.apply(fma, &[value, ty.float([1.0, 2.0, 4.0, 0.5][omod]), ty.float(0.0)]);
             flushes = true;
         }
-        if self.clamps() {
-            let keep_nan = constant((!gfx12 && !mode.dx10_clamp()).into());
-            value = self.apply(ty.pick(&float::CLAMP_F32, &float::CLAMP_F64), &[value, keep_nan]);
-        }
+        value = self.clamped(ty, value);
         if ty == Type::Bf16 {
             return self.b.nearest_half(value, true, mode.fp16_overflow_clamps());
         } else if ty == Type::F16 {

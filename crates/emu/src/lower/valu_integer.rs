@@ -7,6 +7,7 @@ use super::operands::{Type, Valu};
 use super::{Result, UNKNOWN};
 use crate::ops::integer::*;
 use crate::ops::{VectorOp, compare, small_float};
+use crate::wave::Sreg;
 
 impl Valu<'_> {
     pub fn integer(&mut self, stem: &str, ty: Type) -> Result<Value> {
@@ -159,7 +160,10 @@ impl Valu<'_> {
     /// With `clamp`, a lane that carries out gets `limit`.
     fn carrying(&mut self, op: &'static VectorOp, reversed: bool, limit: u32) -> Result<Value> {
         let [a, b] = self.sources(Type::U32)?;
-        let masks = self.masks(self.instruction.operand(Role::Src2).is_some())?;
+        let mut masks = self.masks(self.instruction.operand(Role::Src2).is_some())?;
+        if self.clamps() && masks.flags == Sreg::SINK {
+            masks.flags = self.b.scalar_temporary();
+        }
         let sum = self.b.apply_with(op, &if reversed { [b, a] } else { [a, b] }, masks);
         if !self.clamps() {
             return Ok(sum);

@@ -5,6 +5,7 @@ mod arithmetic;
 mod back_ends;
 mod engines;
 mod matrices;
+mod modifiers;
 mod opcodes;
 
 use fastrand::Rng;

@@ -38,3 +38,16 @@ s_lshl2_add_u32 s1, 0x40000001, 1       ; expect s1 = 5
 
 ; on gfx942 gfx1201/64
 v_mad_i64_i32 v[4:5], s[2:3], v0, -1, 1 ; expect v5[1 2] = 0 -1
+
+; The carry decides where to clamp, even if no register takes it.
+; on gfx1030 gfx1100/64 gfx1201
+v_add_co_u32 v1, null, v0, -3 clamp     ; expect v1[1 3 31] = -2 -1 -1
+v_sub_co_u32 v1, null, v0, 3 clamp      ; expect v1[1 5] = 0 2
+
+; Bit 27 of MODE turns on VGPR indexing on gfx9 only.
+; on gfx1030 gfx1100 gfx1201
+v_mov_b32 v1, 5
+v_mov_b32 v3, 6
+s_mov_b32 m0, 0x1002
+s_setreg_imm32_b32 hwreg(1, 27, 1), 1
+v_mov_b32 v2, v1                        ; expect v2 = 5

@@ -61,3 +61,21 @@ v_mov_b16 v1.h, v2.h                    ; expect v1 = 0x33331111
 v_mov_b32 v3, 0x00040001
 v_alignbit_b32 v4, v1, v2, v3.h         ; expect v4 = 0x13333444
 v_alignbyte_b32 v4, v1, v2, v3.h        ; expect v4 = 0x33334444
+
+; clang folds swaps, splats and the negation of a half into integer instructions too.
+; on gfx908 gfx1012/64 gfx1030
+v_mov_b32 v1, 0x00030002
+v_mov_b32 v3, 0x00640001
+v_dot2_i32_i16 v2, v1, v3, 0            ; expect v2 = 302
+v_dot2_i32_i16 v2, v1, 1, 0 op_sel_hi:[1,0,1] ; expect v2 = 5
+v_dot2_u32_u16 v2, v1, v3, 7 op_sel:[0,1,0] op_sel_hi:[1,0,1] clamp ; expect v2 = 210
+v_dot2_u32_u16 v2, v1, v3, 0 neg_lo:[1,0,0] ; expect v2 = 33070
+v_mov_b32 v1, 0x40003c00
+v_dot2_f32_f16 v2, v1, v1, 1.0 clamp    ; expect v2 = 1.0
+
+; on gfx942 gfx1030 gfx1100 gfx1201
+v_mov_b32 v1, 0x00030002
+v_pk_add_u16 v2, v1, v1 op_sel_hi:[0,1] neg_lo:[1,0] neg_hi:[1,0] ; expect v2 = 0x80058004
+v_pk_max_i16 v2, v1, 1 op_sel_hi:[1,0] neg_hi:[1,0] ; expect v2 = 0x00010002
+v_cvt_pkrtz_f16_f32_e64 v2, 2.0, -1.0 clamp ; expect v2 = 0x00003c00
+v_cvt_pkrtz_f16_f32_e64 v2, 0.5, 4.0 clamp ; expect v2 = 0x3c003800

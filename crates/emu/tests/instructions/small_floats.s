@@ -77,3 +77,10 @@ v_cvt_scale_pk8_f32_fp4 v[4:11], v1, v2 ; expect v4[0 1 17] = 1.0 2.0 0.5
                                         ; expect v11[0] = 6.0
 v_cvt_scale_pk8_f32_fp4 v[4:11], v1, v2 scale_sel:3 ; expect v4[0 16] = 0.125 0.0625
 v_cvt_scalef32_pk8_fp4_f32 v3, v[4:11], 0x3e000000 ; expect v3[0 16] = 0x72222222 0x51111111
+
+; on gfx1201
+v_mov_b32 v1, 0x38383838
+v_mov_b32 v3, -2.0
+v_dot4_f32_fp8_fp8 v2, v1, v1, v3       ; expect v2 = 2.0
+v_dot4_f32_fp8_fp8 v2, v1, v1, v3 neg_hi:[0,0,1] ; expect v2 = 6.0
+v_dot4_f32_fp8_fp8 v2, v1, v1, v3 neg_lo:[0,0,1] neg_hi:[0,0,1] ; expect v2 = 2.0

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::process::Command;
 
-use wavetank_emu::{Backend, Config, Device, DispatchPacket, Image, MemoryKind};
+use wavetank_emu::{Backend, Config, Device, DispatchPacket, Engine, Image, MemoryKind};
 use wavetank_isa::{Family, Generation, Processor, WaveSize};
 use wavetank_object::CodeObject;
 
@@ -51,9 +51,9 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn new(code: &CodeObject, backend: Backend, threads: usize) -> Self {
+    pub fn new(code: &CodeObject, backend: Backend, engine: Engine, threads: usize) -> Self {
         let mut config = Config::new(code.target());
-        (config.backend, config.threads) = (backend, threads.try_into().unwrap());
+        (config.backend, config.engine, config.threads) = (backend, engine, threads.try_into().unwrap());
         let device = Device::new(config).unwrap();
         Self { image: device.load(code).unwrap(), device }
     }
