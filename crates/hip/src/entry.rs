@@ -6,9 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavetank_api::settings::LogLevel;
 
 use crate::abi::{self, Status};
-use crate::console;
 use crate::error::Result;
-use crate::runtime::scheduler;
+use crate::{console, fork};
 
 thread_local! {
     /// The latest error that the program has not fetched.
@@ -53,7 +52,7 @@ macro_rules! export {
 /// Runs the body of the exported function `name`.
 pub fn call(name: &str, body: &mut dyn FnMut() -> Result) -> Status {
     let status = contain(|| {
-        let result = if scheduler::is_orphaned() { refuse_child(name) } else { body() };
+        let result = if fork::is_orphaned() { refuse_child(name) } else { body() };
         let status = result.as_ref().map_or_else(|error| error.status, |()| Status::Success);
         let code = || abi::describe(status as i32).map(|(code, _)| code.to_string_lossy()).unwrap_or_default();
         match result.err().and_then(|error| error.cause) {
@@ -78,5 +77,6 @@ fn refuse_child(name: &str) -> Result {
 
 /// Runs `work`. If it panics the runtime's state is in doubt, so the process ends.
 pub fn contain<T>(work: impl FnOnce() -> T) -> T {
+    let _inside = fork::Inside::enter();
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| console::fail("internal error; please report it".into()))
 }

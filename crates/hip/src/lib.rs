@@ -15,6 +15,7 @@ mod entry;
 mod abi;
 mod calls;
 mod console;
+mod fork;
 mod handle;
 mod names;
 mod pointer;

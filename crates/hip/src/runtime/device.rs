@@ -11,7 +11,7 @@ use super::{event, memory, module, pool, scheduler, stream};
 use crate::abi::*;
 use crate::error::Result;
 use crate::handle::lock;
-use crate::{console, entry};
+use crate::{console, entry, fork};
 
 /// A device that exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -174,7 +174,7 @@ extern "C" fn finish_at_exit() {
 
 /// Lets queued work finish before the program takes away what it uses.
 pub fn finish_before_unloading() {
-    if !scheduler::is_orphaned() && !scheduler::is_worker() {
+    if !fork::is_orphaned() && !scheduler::is_worker() {
         drain();
     }
 }

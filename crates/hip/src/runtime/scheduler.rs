@@ -6,12 +6,12 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::checking;
 use super::stream::Stream;
+use crate::fork::Inside;
 use crate::handle::{Handle, lock};
 use crate::{console, entry};
 
@@ -155,22 +155,10 @@ impl State {
     }
 }
 
-static ORPHANED: AtomicBool = AtomicBool::new(false);
-
-/// Whether this is a child that was forked after the runtime had started threads. It has their queues, but not them.
-pub fn is_orphaned() -> bool {
-    ORPHANED.load(Relaxed)
-}
-
 /// Starts a thread of the runtime's.
 pub fn spawn(name: &str, body: fn()) {
-    extern "C" fn in_child() {
-        ORPHANED.store(true, Relaxed);
-    }
-    static WATCH_FORKS: Once = Once::new();
-    // SAFETY: the handler only stores a flag, and the C library forgets it if this library is unloaded.
-    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
-
+    // It counts from now, as it may start after this call has returned, and it never ends.
+    std::mem::forget(Inside::enter());
     // As much stack as a program's own threads get, since its callbacks run here.
     let builder = std::thread::Builder::new().name(name.into()).stack_size(8 << 20);
     if let Err(error) = builder.spawn(move || entry::contain(body)) {
