@@ -13,7 +13,8 @@ use crate::Cycle;
 
 /// The cycles in which each SIMD gets one turn. No instruction takes less.
 const ROUND: Cycle = 4;
-/// An INST comes within a few instructions of its ISSUE. In a damaged trace, one that is further behind is given up.
+/// An INST comes within a few instructions of its ISSUE, and a replay of its first try. In a damaged trace, one that
+/// is further behind is given up.
 const LONGEST_LAG: usize = 256;
 /// The most anchors that are thought to point at one entry.
 const MOST_ALIKE: usize = 256;
@@ -270,7 +271,8 @@ impl Gfx9Wave {
         let wave = &mut self.open.wave;
         let retried = REPLAYED.get(code.wrapping_sub(FIRST_REPLAY));
         let first_try = retried.map_or(NO_ENTRY, |&code| std::mem::replace(&mut self.latest[code], NO_ENTRY));
-        let first_try = first_try.checked_sub(wave.entries_taken).filter(|&first| first < index.saturating_sub(1));
+        let within_lag = wave.entries.len().saturating_sub(LONGEST_LAG)..index.saturating_sub(1);
+        let first_try = first_try.checked_sub(wave.entries_taken).filter(|first| within_lag.contains(first));
         if let Some(entry) = first_try.map(|first| &mut wave.entries[first]) {
             let longer = (time + ROUND - entry.end()).max(0);
             entry.duration += longer;

@@ -113,7 +113,9 @@ fn a_made_up_run_is_counted_exactly() {
 
 #[test]
 fn parts_sum_to_what_whole_waves_do() {
-    for (generation, seed, mut rng) in cases(20) {
+    // This one replays an access of long before.
+    let late_replay = (Generation::Gfx9, 175, Rng::with_seed(175));
+    for (generation, seed, mut rng) in cases(20).chain([late_replay]) {
         let odd = *rng.choice(&[300, 3000, u32::MAX]).unwrap();
         let trace = workload(&mut rng, generation, 6000, odd).0;
         let mut records = crate::decode(&trace);
