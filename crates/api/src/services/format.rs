@@ -91,7 +91,8 @@ fn convert(format: &mut &[u8], arguments: &mut &[u8]) -> Option<Vec<u8>> {
         b'c' => print!(b"", take_word(arguments)? as c_int),
         b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => print!(b"", f64::from_bits(take_word(arguments)?)),
         b'p' => print!(b"", take_word(arguments)? as *const c_void),
-        b's' if !arguments.is_empty() => {
+        // The buffered form stores nothing at all for a null string.
+        b's' => {
             let string = CString::new(take_string(arguments)).ok()?;
             print!(b"", string.as_ptr())
         }
@@ -126,12 +127,13 @@ mod tests {
     fn a_string_takes_its_own_words_however_it_is_printed() {
         let (eight, two) = (u64::from_le_bytes(*b"abcdefgh"), u64::from_le_bytes(*b"xy\0\0\0\0\0\0"));
         assert_eq!(text("%.3s %12s %d%%", &[eight, 0, two, 5]), "abc           xy 5%");
+        assert_eq!(text("[%s]", &[]), "[]");
     }
 
     #[test]
     fn a_bad_format_ends_the_text_and_touches_no_memory() {
         assert_eq!(text("a%nb%d", &[8, 1]), "ab1");
-        assert_eq!(text("a%db%s", &[1]), "a1b");
+        assert_eq!(text("a%db%dc", &[1]), "a1b");
         assert_eq!(text("a%1$sb", &[8]), "a");
         assert_eq!(text("a%", &[]), "a");
         assert_eq!(text("%99999999999d", &[1]).len(), MAX_FIELD as usize);

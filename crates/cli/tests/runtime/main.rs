@@ -52,9 +52,9 @@ cases! {
 }
 
 // These also make calls that are refused.
-cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative);
+cases!(drop; functions_by_name last_error tall_grid capture_rules built_graph cooperative forks_beside_calls);
 cases!(|outcome: Outcome| assert_eq!(outcome.stderr.matches("was forked").count(), 1); forked_children);
-cases!(drop; pools pools_follow_events virtual_memory graph_memory copy_nodes);
+cases!(drop; pools pools_follow_events reused_blocks_are_there_at_once virtual_memory graph_memory copy_nodes);
 
 cases!(|outcome: Outcome| assert!(outcome.stdout.contains(r#"label="KERNEL\nappend(int*, int)\n"#)); node_attributes);
 

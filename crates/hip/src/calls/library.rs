@@ -2,12 +2,12 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use crate::CORE_SONAME;
 use crate::abi::{self, *};
-use crate::entry::{LAST_ERROR, LAST_RESULT};
+use crate::entry::{self, LAST_ERROR, LAST_RESULT};
 use crate::error::Result;
 use crate::pointer::{In, Out};
-use crate::runtime::device;
+use crate::runtime::{device, stream};
+use crate::{CORE_SONAME, fork};
 
 /// HIP 6.2, whose headers the structures are checked against.
 const VERSION: i32 = 60_241_134;
@@ -25,10 +25,12 @@ export!(
         version.set(VERSION)
     }
 
+    #[per_thread(hipGetProcAddress_spt)]
     fn hipGetProcAddress(name: In<c_char>, function: Out<usize>, version: i32, flags: u64, status: Out<u32>) {
         get_function(&name.text()?, function, version, flags, status)
     }
 
+    #[per_thread(hipGetDriverEntryPoint_spt)]
     fn hipGetDriverEntryPoint(name: In<c_char>, function: Out<usize>, flags: u64, status: Out<u32>) {
         get_function(&name.text()?, function, VERSION, flags, status)
     }
@@ -57,7 +59,8 @@ fn check_code(code: i32) -> Result {
 fn get_function(name: &str, function: Out<usize>, version: i32, flags: u64, status: Out<u32>) -> Result {
     // `version` is 600 for HIP 6.0, but some callers pass a whole driver version.
     let revised = (version >= 600).then(|| format!("{name}R0600"));
-    let per_thread = (flags == PER_THREAD_DEFAULT_STREAM).then(|| format!("{name}_spt"));
+    let is_per_thread = flags == PER_THREAD_DEFAULT_STREAM || (flags == 0 && stream::default_is_per_thread());
+    let per_thread = is_per_thread.then(|| format!("{name}_spt"));
     let address = [revised, per_thread, Some(name.to_owned())].into_iter().flatten().find_map(own_function);
     function.set(address.unwrap_or(0))?;
     status.offer(address.map_or(HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND, |_| HIP_GET_PROC_ADDRESS_SUCCESS));
@@ -77,7 +80,8 @@ fn own_function(name: String) -> Option<usize> {
 }
 
 fn sticky_or(status: Status) -> Status {
-    device::check_health().map_or_else(|error| error.status, |()| status)
+    let sticky = || if fork::is_orphaned() { None } else { device::check_health().err() };
+    entry::contain(sticky).map_or(status, |error| error.status)
 }
 
 #[unsafe(no_mangle)]

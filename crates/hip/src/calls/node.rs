@@ -30,7 +30,9 @@ macro_rules! nodes {
 
             fn $set_in_executable(executable: Handle, node: Handle, $($parameter: $type),*) {
                 let attempt = || set_in_executable(executable, node, &Work::Command($command));
-                attempt().map_err(|error| error.recode(Status::InvalidMemcpyDirection, Status::InvalidValue))
+                attempt()
+                    .map_err(|error| error.recode(Status::InvalidMemcpyDirection, Status::InvalidValue))
+                    .map_err(|error| error.recode(Status::InvalidPitchValue, Status::InvalidValue))
             }
         )*);
     };
@@ -45,10 +47,10 @@ nodes! {
         (to: usize, from: usize, size: usize, kind: u32) => range_copy(Memcpy3D::range(to, from, size, kind))?;
     hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol, hipGraphExecMemcpyNodeSetParamsToSymbol:
         (symbol: usize, from: usize, size: usize, offset: usize, kind: u32) =>
-            symbol_copy(to_symbol(symbol, from, size, offset, kind)?)?;
+            range_copy(to_symbol(symbol, from, size, offset, kind)?)?;
     hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol, hipGraphExecMemcpyNodeSetParamsFromSymbol:
         (to: usize, symbol: usize, size: usize, offset: usize, kind: u32) =>
-            symbol_copy(from_symbol(to, symbol, size, offset, kind)?)?;
+            range_copy(from_symbol(to, symbol, size, offset, kind)?)?;
     hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams, hipDrvGraphExecMemcpyNodeSetParams:
         (parameters: In<DriverMemcpy3D>) => driver_copy(parameters.get()?)?;
     hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams:
@@ -227,11 +229,7 @@ fn copy(parameters: Memcpy3D) -> Result<Command> {
 
 fn range_copy(parameters: Memcpy3D) -> Result<Command> {
     require!(!parameters.extent.is_empty(), InvalidValue, "the size is 0");
-    copy(parameters)
-}
-
-fn symbol_copy(parameters: Memcpy3D) -> Result<Command> {
-    let command = range_copy(parameters)?;
+    let command = copy(parameters)?;
     let is_pageable = matches!(&command, Command::Copy(transfer) if transfer.pageable_sides().contains(&true));
     require!(!is_pageable || parameters.kind != hipMemcpyDeviceToDevice, InvalidValue, "one side is not on the device");
     Ok(command)

@@ -118,7 +118,14 @@ impl Pool {
                 self.spare.remove(index);
                 block
             }
-            Some(index) => self.spare.remove(index).block,
+            Some(index) => {
+                let Spare { block, freed, .. } = self.spare.remove(index);
+                // Like a new block, it is then there for every stream at once, as on ROCm.
+                if scheduler::has_reached(freed) {
+                    block.buffer.resume();
+                }
+                block
+            }
             None => {
                 if size > self.device.free_memory().min(self.max_size - self.reserved.current) {
                     self.trim(0);

@@ -32,6 +32,10 @@ pub fn with_per_thread_default(call: impl FnOnce() -> Status) -> Status {
     status
 }
 
+pub fn default_is_per_thread() -> bool {
+    DEFAULT.get() == PER_THREAD
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stream {
     /// Tells it from all other streams, unlike the special handles. A null stream has its device's ordinal.

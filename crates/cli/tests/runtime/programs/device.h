@@ -41,6 +41,10 @@ CASE(functions_by_name) {
   OK(((hipError_t(*)(void*, int))function)(old, 0));
   CHECK((old[69] == 32 || old[69] == 64) && old[198] == 7);
 
+  auto per_thread = (decltype(&hipGetProcAddress))dlsym(RTLD_DEFAULT, "hipGetProcAddress_spt");
+  OK(per_thread("hipMemcpy", &function, 600, 0, nullptr));
+  EQUAL(function, dlsym(RTLD_DEFAULT, "hipMemcpy_spt"));
+
   hipDriverProcAddressQueryResult status;
   EQUAL(hipGetProcAddress("malloc", &function, 600, 0, &status), hipErrorInvalidValue);
   EQUAL(status, HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);

@@ -179,7 +179,12 @@ CASE(copy_nodes) {
   EQUAL(hipGraphAddMemcpyNode1D(&copy, graph, &kernel, 1, &result, number, 0, hipMemcpyDefault), hipErrorInvalidValue);
   OK(hipGraphAddMemcpyNode1D(&copy, graph, &kernel, 1, &result, number, 4, hipMemcpyDeviceToHost));
   EQUAL(hipGraphMemcpyNodeSetParams1D(copy, number, number, 4, hipMemcpyDefault), hipErrorInvalidValue);
+  EQUAL(hipGraphMemcpyNodeSetParams1D(copy, &result, number, 4, hipMemcpyDeviceToDevice), hipErrorInvalidValue);
   hipGraphExec_t executable = instantiate(graph);
+  hipMemcpy3DParms box;
+  OK(hipGraphMemcpyNodeGetParams(copy, &box));
+  box.srcPtr.pitch = 2;
+  EQUAL(hipGraphExecMemcpyNodeSetParams(executable, copy, &box), hipErrorInvalidValue);
   EQUAL(hipGraphExecMemcpyNodeSetParams1D(executable, copy, &result, number, 4, hipMemcpyDefault), hipErrorInvalidValue);
   // The copy is into pageable memory, so the launch waits for it.
   OK(hipGraphLaunch(executable, 0));

@@ -54,6 +54,25 @@ CASE(pools_follow_events) {
   EQUAL(second, first);
 }
 
+CASE(reused_blocks_are_there_at_once) {
+  hipMemPool_t pool;
+  uint64_t threshold = 4;
+  OK(hipDeviceGetDefaultMemPool(&pool, 0));
+  OK(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &threshold));
+  hipStream_t stream = new_stream(hipStreamNonBlocking), held = new_stream(hipStreamNonBlocking);
+  int *first, *second;
+  Gate gate;
+  OK(hipMallocAsync((void**)&first, 4, stream));
+  OK(hipFreeAsync(first, stream));
+  OK(hipStreamSynchronize(stream));
+  gate.hold(held);
+  OK(hipMallocAsync((void**)&second, 4, held));
+  EQUAL(second, first);
+  append<<<1, 1, 0, stream>>>(second, 1);
+  OK(hipStreamSynchronize(stream));
+  gate.open();
+}
+
 CASE(use_of_pooled_memory) {
   int* number;
   OK(hipMallocAsync((void**)&number, 4, 0));
