@@ -1,11 +1,19 @@
-//! LDS banks: how many cycles an access takes, given where its lanes point.
+//! Banks: those of the VGPRs, and how many cycles an access to those of LDS takes, given where its lanes point.
 //!
 //! LDS serves a wave in phases, each of as many lanes as could use every bank once. Lanes of one phase that want
 //! different dwords of one bank take turns. The numbers of banks are the manuals'. The lanes that share a phase of a
 //! wide read are those that AMD gave for MI300, MI350 and gfx12 in Triton's pull request 11365. RDNA 2 and 3, and CDNA 1
 //! and 2, are taken to be as MI300; every other access is taken to go in order of lanes.
 
-use crate::{Family, Processor};
+use crate::{Family, Format, Processor, Role};
+
+impl Format {
+    /// The banks of VGPRs that the two halves of a dual instruction read a source from. They must use different ones,
+    /// and a VGPR's bank is its number modulo this.
+    pub fn vgpr_banks(self, source: Role) -> u16 {
+        if (self, source) == (Self::Vopd, Role::Src2) { 2 } else { 4 }
+    }
+}
 
 /// The LDS banks that one wave sees. Each is a dword wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

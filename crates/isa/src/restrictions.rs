@@ -190,9 +190,8 @@ impl Instruction {
                 role == Role::Src2 && (half.mnemonic().contains("fmac") || half.mnemonic().contains("dot2acc"));
             half.operand(if accumulates { Role::Vdst } else { role })?.number.checked_sub(source::FIRST_VGPR)
         };
-        let third = if self.format() == Format::Vopd { 2 } else { 4 };
-        for (role, which, banks) in [(Role::Src0, "first", 4), (Role::Src1, "second", 4), (Role::Src2, "third", third)]
-        {
+        for (role, which) in [(Role::Src0, "first"), (Role::Src1, "second"), (Role::Src2, "third")] {
+            let banks = self.format().vgpr_banks(role);
             if let Some((x, y)) = vgpr(self, role).zip(vgpr(y, role))
                 && x % banks == y % banks
                 && (x != y || self.generation() < Generation::Gfx12)

@@ -56,6 +56,16 @@ impl Counter {
     /// Every counter of any processor.
     pub const ALL: [Self; 11] = [Load, Store, Sample, Bvh, Export, Lgkm, Ds, Km, Async, Tensor, Translation];
 
+    /// The one that counts LDS operations.
+    pub fn lds(generation: Generation) -> Self {
+        if generation == Generation::Gfx12 { Ds } else { Lgkm }
+    }
+
+    /// The one that counts scalar memory operations and messages.
+    pub fn scalar(generation: Generation) -> Self {
+        if generation == Generation::Gfx12 { Km } else { Lgkm }
+    }
+
     /// Its largest value, at which further operations stall; `None` if the processor lacks it.
     pub fn maximum(self, processor: Processor) -> Option<u8> {
         let cdna5 = processor.family() == Family::Gfx1250;
@@ -228,8 +238,7 @@ impl Instruction {
     /// The counters that this instruction raises.
     pub fn counts(&self) -> impl Iterator<Item = Count> + use<> {
         let name = self.mnemonic();
-        let split = self.generation() == Generation::Gfx12;
-        let (lds, scalar) = if split { (Ds, Km) } else { (Lgkm, Lgkm) };
+        let (lds, scalar) = (Counter::lds(self.generation()), Counter::scalar(self.generation()));
         let translation = (self.family() == Family::Gfx1250).then_some(unordered(Translation));
         let counts = match self.format() {
             _ if name.contains("prefetch") || name.starts_with("s_atc_probe") || name == "ds_nop" => [None; 3],

@@ -44,9 +44,8 @@ impl Class {
         match self {
             Self::Load | Self::FlatMemory => Counter::Load,
             Self::Store => Counter::Store,
-            Self::Lds if generation == Generation::Gfx12 => Counter::Ds,
-            Self::Scalar if generation == Generation::Gfx12 => Counter::Km,
-            Self::Lds | Self::FlatLds | Self::Scalar => Counter::Lgkm,
+            Self::Lds | Self::FlatLds => Counter::lds(generation),
+            Self::Scalar => Counter::scalar(generation),
             Self::AsyncLoad | Self::AsyncStore => Counter::Async,
             Self::Tensor => Counter::Tensor,
         }

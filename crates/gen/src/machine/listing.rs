@@ -69,17 +69,12 @@ pub struct Listing {
 
 /// The instructions that make a wait.
 pub(super) fn wait_lines(generation: Generation, wait: &Wait) -> Vec<String> {
-    let named = |(counter, threshold): (Counter, u8)| (counter.name(generation), threshold);
-    if generation == Generation::Gfx12 {
-        if let [(Counter::Load, loads), (Counter::Ds, lds)] = wait.thresholds().collect::<Vec<_>>()[..] {
-            return vec![format!("s_wait_loadcnt_dscnt {:#x}", u32::from(loads) << 8 | u32::from(lds))];
+    match wait.thresholds().collect::<Vec<_>>()[..] {
+        [(Counter::Load, loads), (Counter::Ds, lds)] => {
+            vec![format!("s_wait_loadcnt_dscnt {:#x}", u32::from(loads) << 8 | u32::from(lds))]
         }
-        return wait.thresholds().map(named).map(|(name, threshold)| format!("s_wait_{name} {threshold}")).collect();
+        _ => wait.assembly(generation),
     }
-    let shared = wait.thresholds().filter(|wait| wait.0 != Counter::Store).map(named);
-    let shared: String = shared.map(|(name, threshold)| format!(" {name}({threshold})")).collect();
-    let stores = wait.threshold(Counter::Store).map(|threshold| format!("s_waitcnt_vscnt null, {threshold}"));
-    (!shared.is_empty()).then(|| format!("s_waitcnt{shared}")).into_iter().chain(stores).collect()
 }
 
 impl Listing {

@@ -154,10 +154,6 @@ impl Selector<'_> {
         Ok(())
     }
 
-    pub fn counter_of_arguments(&self) -> Counter {
-        if self.gpu.generation() == Generation::Gfx12 { Counter::Km } else { Counter::Lgkm }
-    }
-
     /// A wait that nothing which touches some [`state`] may cross.
     pub fn wait(&mut self, wait: Wait, orders: u8) {
         let instruction = self.push("", Stream::Local, 0, Vec::new());
@@ -173,7 +169,7 @@ impl Selector<'_> {
         let split = self.gpu.generation() == Generation::Gfx12;
         // A wait that counts loads must stay among them.
         let orders = state::LDS | if transfers == Wait::default() { 0 } else { state::MEMORY };
-        self.wait(transfers.until(if split { Counter::Ds } else { Counter::Lgkm }, 0), orders);
+        self.wait(transfers.until(Counter::lds(self.gpu.generation()), 0), orders);
         let steps: &[_] = if split { &["s_barrier_signal", "s_barrier_wait"] } else { &["s_barrier"] };
         steps.iter().for_each(|mnemonic| self.ordering(mnemonic, if split { " -1" } else { "" }, state::LDS));
     }

@@ -4,7 +4,7 @@ use wavetank_flow::{Code, Graph};
 use wavetank_isa::hazard::Filler;
 use wavetank_isa::parse::Encoder;
 use wavetank_isa::wait::{Counter, Stream, Wait};
-use wavetank_isa::{Decoder, Generation, Instruction};
+use wavetank_isa::{Decoder, Instruction};
 
 use super::listing::{Line, Listing, wait_lines};
 use super::streams::issue_cycles;
@@ -29,8 +29,7 @@ impl Listing {
                 missing.needed.thresholds().fold(*wait, |wait, (counter, threshold)| wait.until(counter, threshold));
             *cause = line_at(missing.issued_at);
         }
-        let counter = if gpu.generation() == Generation::Gfx12 { Counter::Ds } else { Counter::Lgkm };
-        self.merge_waits(&instructions, &mut waits, counter);
+        self.merge_waits(&instructions, &mut waits, Counter::lds(gpu.generation()));
         let mut hazards = graph.hazards().into_iter().peekable();
 
         let mut lines = Vec::with_capacity(self.lines.len() * 9 / 8);

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavetank_isa::wait::Wait;
+use wavetank_isa::wait::{Counter, Wait};
+use wavetank_isa::{Format, Role};
 
 use super::code::{Block, Code, Operand, Stream, state};
 use super::emit::Form;
@@ -206,7 +207,8 @@ impl Selector<'_> {
             // Scalar loads return in any order, so one that was left in flight would cost a full wait on every pass.
             let after = std::mem::replace(&mut self.block, before);
             self.note = "the loop's arguments".into();
-            self.wait(Wait::default().until(self.counter_of_arguments(), 0), state::LDS | state::SCC | state::MEMORY);
+            let arguments = Wait::default().until(Counter::scalar(self.gpu.generation()), 0);
+            self.wait(arguments, state::LDS | state::SCC | state::MEMORY);
             (self.block, self.invariants) = (after, None);
         }
         let breaks = self.breaks.pop().unwrap_or_default();
@@ -214,17 +216,18 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Whether two VGPRs are in different banks, of four, wherever they are allocated.
-    fn banks_differ(&self, a: Register, b: Register) -> bool {
+    /// Whether the two VGPRs of a dual instruction's `source` are in different banks, wherever they are allocated.
+    fn banks_differ(&self, source: Role, a: Register, b: Register) -> bool {
+        let banks = Format::Vopd.vgpr_banks(source).into();
         let alignment = |register: Register| self.code.registers[register.id as usize].alignment();
-        let period = if a.id == b.id { 4 } else { alignment(a).min(alignment(b)) };
+        let period = if a.id == b.id { banks } else { alignment(a).min(alignment(b)).min(banks) };
         a.offset % period != b.offset % period
     }
 
     fn multiply(&mut self, multiply: &Multiply) {
         let Multiply { mnemonic, modifiers, cycles, sum, factors: [a, b], scales, partner } = multiply;
         let (mnemonic, results, mut operands) = match *partner {
-            Some([other, c, d]) if !self.banks_differ(*a, c) || !self.banks_differ(*b, d) => {
+            Some([other, c, d]) if !self.banks_differ(Role::Src0, *a, c) || !self.banks_differ(Role::Src1, *b, d) => {
                 self.multiply(&Multiply { partner: None, ..multiply.clone() });
                 return self.multiply(&Multiply { sum: other, factors: [c, d], partner: None, ..multiply.clone() });
             }

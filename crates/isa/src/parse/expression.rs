@@ -270,6 +270,11 @@ impl<'a> Cursor<'a> {
                 }
             }
             Some(b'\'') => match *self.rest().as_bytes() {
+                [_, b'\\', letter, b'\'', ..] => {
+                    self.advance(4);
+                    let control = b"bfnrt".iter().position(|&known| known == letter);
+                    Ok(Expression::Number(control.map_or(letter, |index| b"\x08\x0c\n\r\t"[index]).into()))
+                }
                 [_, letter, b'\'', ..] => {
                     self.advance(3);
                     Ok(Expression::Number(letter.into()))
