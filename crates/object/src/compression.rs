@@ -1,6 +1,6 @@
 //! The two compression methods of bundles and debug sections.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, ErrorKind, Read};
 
 use crate::{Error, Result};
 
@@ -26,7 +26,10 @@ pub(crate) fn expand(method: Method, input: impl BufRead, size: u64) -> Result<V
         Method::Zstd => zstd::Decoder::with_buffer(input)
             .and_then(|decoder| decoder.single_frame().take(size + 1).read_to_end(&mut output)),
     }
-    .map_err(|error| Error::Compression(error.to_string()))?;
+    .map_err(|error| match error.kind() {
+        ErrorKind::OutOfMemory => Error::OutOfMemory(size),
+        _ => Error::Compression(error.to_string()),
+    })?;
     if output.len() as u64 != size {
         return Err(Error::Compression(format!("it does not expand to the {size} bytes that its header states")));
     }

@@ -1,5 +1,7 @@
 //! What can be wrong with a code object or with the file that should hold one.
 
+use std::ops::RangeInclusive;
+
 use wavetank_isa::Target;
 
 /// The result of reading a code object.
@@ -29,12 +31,14 @@ pub enum Error {
     #[error("not an AMD GPU code object: its ELF machine is {0}")]
     NotAmdGpu(u16),
     /// A format's version is too old or too new.
-    #[error("{what} version {version} is not supported")]
+    #[error("{what} version {version} is not supported: this wavetank reads versions {} to {}", known.start(), known.end())]
     UnsupportedVersion {
         /// The format.
         what: &'static str,
         /// Its version.
         version: u32,
+        /// Those that can be read.
+        known: RangeInclusive<u32>,
     },
     /// The code is for a GPU that wavetank does not know.
     #[error("built for an unknown processor (ELF machine flags {0:#x})")]
@@ -49,6 +53,9 @@ pub enum Error {
         /// The limit in bytes.
         limit: u64,
     },
+    /// The host has too little memory for what a compressed bundle or section expands to.
+    #[error("not enough memory for the {0} bytes that the compressed data expands to")]
+    OutOfMemory(u64),
     /// A compressed bundle or section does not expand.
     #[error("damaged compressed data: {0}")]
     Compression(String),

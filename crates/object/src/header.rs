@@ -101,7 +101,13 @@ impl<R: Read> Fields<R> {
             1 => (None, self.number(4)?),
             2 => (Some(self.number(4)?), self.number(4)?),
             3 => (Some(self.number(8)?), self.number(8)?),
-            _ => return Err(Error::UnsupportedVersion { what: "compressed bundle", version: version as u32 }),
+            _ => {
+                return Err(Error::UnsupportedVersion {
+                    what: "compressed bundle",
+                    version: version as u32,
+                    known: 1..=3,
+                });
+            }
         };
         let _hash = self.number(8)?;
         let method = match method {

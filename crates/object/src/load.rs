@@ -98,8 +98,10 @@ impl CodeObject {
     pub fn relocations(&self) -> Result<Vec<Relocation>> {
         let file = Elf::parse(self.bytes())?;
         let mut relocations = Vec::new();
+        // Linkers mark the section as loaded. LLVM's guide only names it.
         let is_dynamic = |section: &&elf::SectionHeader64<LE>| {
-            section.sh_type(LE) == elf::SHT_RELA && section.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0
+            let is_named = || file.sections.section_name(LE, section) == Ok(b".rela.dyn");
+            section.sh_type(LE) == elf::SHT_RELA && (section.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0 || is_named())
         };
         let Some(section) = file.sections.iter().find(is_dynamic) else { return Ok(relocations) };
         let symbols = file.sections.symbols(LE, file.bytes, elf::SHT_DYNSYM)?;

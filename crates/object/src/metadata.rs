@@ -3,7 +3,7 @@
 //! Keys are those of LLVM's "User Guide for AMDGPU Backend", section "Code Object V5 Metadata". Hand-written kernels
 //! leave out keys that the guide requires, and AMD's runtime accepts that, so nearly all have a default here.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::{Error, Result};
 
@@ -50,7 +50,7 @@ pub struct KernelMetadata {
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_flat_workgroup_size: Option<u32>,
     /// The only workgroup shape that the kernel was compiled for.
-    #[serde(rename = ".reqd_workgroup_size")]
+    #[serde(rename = ".reqd_workgroup_size", deserialize_with = "required_size")]
     pub reqd_workgroup_size: Option<[u32; 3]>,
     /// SGPRs in use, with VCC and the like.
     #[serde(rename = ".sgpr_count")]
@@ -70,6 +70,11 @@ pub struct KernelMetadata {
     /// When the kernel runs.
     #[serde(rename = ".kind")]
     pub kind: KernelKind,
+}
+
+/// Zeros say that no size is required.
+fn required_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<[u32; 3]>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.filter(|size| *size != [0; 3]))
 }
 
 /// When a kernel runs.

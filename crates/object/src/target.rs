@@ -15,9 +15,11 @@ pub(crate) fn code_object_version(header: &Header) -> Result<u32> {
     if header.e_ident.os_abi.0 != ELFOSABI_AMDGPU_HSA {
         return Ok(4);
     }
-    match u32::from(header.e_ident.abi_version) + 2 {
-        version @ 4..=6 => Ok(version),
-        version => Err(Error::UnsupportedVersion { what: "code object", version }),
+    let (version, known) = (u32::from(header.e_ident.abi_version) + 2, 4..=6);
+    if known.contains(&version) {
+        Ok(version)
+    } else {
+        Err(Error::UnsupportedVersion { what: "code object", version, known })
     }
 }
 

@@ -6,12 +6,10 @@ use wavetank_isa::parse::{Cursor, Result, SyntaxError};
 
 use super::line::{self, Line};
 use super::macros::{Macro, split_arguments, substitute};
-use super::{Assembler, ERROR_LIMIT, directive, metadata};
+use super::{Assembler, ERROR_LIMIT, SOURCE_LIMIT, directive, metadata};
 
 /// How deeply macros, repetitions and included files may nest.
 const DEPTH_LIMIT: usize = 100;
-/// The bytes of source that they may make in all.
-const EXPANSION_LIMIT: usize = 128 << 20;
 /// What a line counts for, beside its text.
 const LINE_COST: usize = 16;
 
@@ -22,7 +20,7 @@ pub const DIRECTIVES: &str = ".macro .endm .exitm .purgem .altmacro .noaltmacro 
 #[derive(Default)]
 pub struct Budget {
     spent: usize,
-    /// Nothing more is to be read: of the source, or of the innermost macro.
+    /// Nothing more is to be read: of the source, or of the innermost macro or repetition.
     ended: bool,
     leaving_macro: bool,
 }
@@ -154,8 +152,8 @@ impl Assembler<'_> {
         self.budget.spent = self.budget.spent.saturating_add(cost);
         let cause = if depth >= DEPTH_LIMIT {
             format!("macros, repetitions and included files may nest {DEPTH_LIMIT} deep at most")
-        } else if self.budget.spent > EXPANSION_LIMIT {
-            format!("macros and repetitions may make {} MiB of source at most", EXPANSION_LIMIT >> 20)
+        } else if self.budget.spent > SOURCE_LIMIT {
+            format!("macros, repetitions and included files may make {} MiB of source at most", SOURCE_LIMIT >> 20)
         } else {
             return Ok(());
         };
@@ -172,16 +170,11 @@ impl Assembler<'_> {
         caller: Option<Rc<Line>>,
         depth: usize,
     ) -> Result<()> {
-        let longest = arguments.iter().map(|argument| argument.1.len()).max().unwrap_or(0);
         let mut lines = Vec::with_capacity(body.len());
-        self.spend(start, LINE_COST, depth)?;
+        self.spend(start, LINE_COST + arguments.iter().map(|(_, value)| 1 + value.len()).sum::<usize>(), depth)?;
         for line in body {
-            // A line is refused before it is made, if it could pass the limit.
-            if line.text.len().saturating_mul(longest) > 16 * EXPANSION_LIMIT {
-                self.spend(start, usize::MAX, depth)?;
-            }
-            let text = substitute(&line.text, arguments, &self.macros);
-            self.spend(start, LINE_COST + text.len(), depth)?;
+            let text = substitute(&line.text, arguments, &self.macros, SOURCE_LIMIT.saturating_sub(self.budget.spent));
+            self.spend(start, LINE_COST + text.len().max(line.text.len()), depth)?;
             lines.push(Line { text, caller: caller.clone().or_else(|| line.caller.clone()), ..line.clone() });
         }
         self.run(&lines, depth + 1);
@@ -223,7 +216,9 @@ impl Assembler<'_> {
             ".rept" | ".rep" | ".irp" | ".irpc" => {
                 let body =
                     block(rest, &[".rept", ".rep", ".irp", ".irpc"], &[".endr"]).ok_or_else(|| unended(".endr"))?;
-                return self.repeat(start, cursor, body, depth);
+                let result = self.repeat(start, cursor, body, depth);
+                self.budget.leaving_macro = false;
+                return result;
             }
             ".amdgpu_metadata" => {
                 let body =
@@ -288,10 +283,13 @@ impl Assembler<'_> {
         let folders = line.file.parent().into_iter().chain(self.options.include_folders.iter().map(AsRef::as_ref));
         let path = folders.map(|folder| folder.join(name)).chain([name.into()]).find(|path| path.is_file());
         let path = path.ok_or_else(|| fail("it is neither beside this file nor in an include folder".into()))?;
+        let size = path.metadata().map_err(|error| fail(error.to_string()))?.len();
+        self.spend(start, (size as usize).saturating_add(LINE_COST), depth)?;
         let source = std::fs::read(&path).map_err(|error| fail(error.to_string()))?;
-        let lines = line::split(&String::from_utf8_lossy(&source), &path.into());
-        self.spend(start, source.len() + LINE_COST, depth)?;
-        self.run(&lines, depth + 1);
+        match line::split(&String::from_utf8_lossy(&source), &path.into()) {
+            Ok(lines) => self.run(&lines, depth + 1),
+            Err(error) => self.errors.push(error),
+        }
         Ok(())
     }
 }

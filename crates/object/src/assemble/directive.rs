@@ -15,6 +15,8 @@ const DATA_LIMIT: u64 = 256 << 20;
 const ZEROS_LIMIT: u64 = 32 << 30;
 const ALIGNMENT_LIMIT: i64 = 16;
 const SECTION_LIMIT: usize = 30_000;
+/// How many values may wait for the end of the source.
+const FIXUP_LIMIT: usize = 1 << 23;
 const S_NOP: u64 = 0xbf80_0000;
 
 const DIRECTIVES: &str = ".text .data .rodata .bss .section .pushsection .popsection .previous .globl .global .weak \
@@ -75,7 +77,7 @@ fn contents_by_name(name: &str) -> Contents {
     match super::link::output_name(name) {
         ".text" => Contents::Code,
         ".rodata" => Contents::Constants,
-        ".data" | ".init_array" | ".fini_array" => Contents::Data,
+        ".data" | ".got" | ".init_array" | ".fini_array" => Contents::Data,
         ".bss" => Contents::Zeros,
         _ => Contents::Other,
     }
@@ -107,17 +109,23 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Appends `count` copies of `pattern` to the current section.
-    pub(super) fn emit(&mut self, line: &Line, pattern: &[u8], count: u64) -> Result<()> {
-        let size = count.saturating_mul(pattern.len() as u64);
+    /// Counts bytes for the current section.
+    fn reserve(&mut self, line: &Line, size: u64) -> Result<()> {
         let zeros = self.unit.sections[self.unit.current].contents == Contents::Zeros;
         let (total, limit) = if zeros { (&mut self.emitted.1, ZEROS_LIMIT) } else { (&mut self.emitted.0, DATA_LIMIT) };
         if total.saturating_add(size) > limit {
             return Err(SyntaxError::new(line.span(), format!("such sections may hold {} MiB at most", limit >> 20)));
         }
         *total += size;
+        Ok(())
+    }
+
+    /// Appends `count` copies of `pattern` to the current section.
+    pub(super) fn emit(&mut self, line: &Line, pattern: &[u8], count: u64) -> Result<()> {
+        let size = count.saturating_mul(pattern.len() as u64);
+        self.reserve(line, size)?;
         let section = &mut self.unit.sections[self.unit.current];
-        match (zeros, pattern.iter().all(|&byte| byte == 0)) {
+        match (section.contents == Contents::Zeros, pattern.iter().all(|&byte| byte == 0)) {
             (true, true) => section.zeros += size,
             (true, false) => return Err(SyntaxError::new(line.span(), format!("{} holds only zeros", section.name))),
             (false, _) => section.data.extend(pattern.iter().cycle().take(size as usize)),
@@ -229,7 +237,9 @@ impl Assembler<'_> {
         cursor.eat(",");
         let flags = if cursor.peek() == Some(b'"') { cursor.quoted()? } else { "" };
         let rest = cursor.advance(cursor.rest().len());
-        let contents = match (contents_by_name(name), flags.contains('a') || rest.contains("#alloc")) {
+        // The table of source lines is added to the debug sections, so they must hold bytes.
+        let is_loaded = (flags.contains('a') || rest.contains("#alloc")) && !name.starts_with(".debug");
+        let contents = match (contents_by_name(name), is_loaded) {
             (Contents::Other, true) if rest.contains("nobits") => Contents::Zeros,
             (Contents::Other, true) if flags.contains('x') || rest.contains("#execinstr") => Contents::Code,
             (Contents::Other, true) if flags.contains('w') || rest.contains("#write") => Contents::Data,
@@ -263,6 +273,8 @@ impl Assembler<'_> {
 
     /// Pads with `fill`, or else with zeros, which in code are `s_nop`.
     pub(super) fn align(&mut self, line: &Line, alignment: u64, fill: Option<&[u8]>, most: u64) -> Result<()> {
+        // So much padding may come before the section.
+        self.reserve(line, alignment.saturating_sub(self.unit.sections[self.unit.current].alignment))?;
         let section = &mut self.unit.sections[self.unit.current];
         section.alignment = section.alignment.max(alignment);
         let padding = section.size().next_multiple_of(alignment) - section.size();
@@ -317,7 +329,7 @@ impl Assembler<'_> {
                     Some(if power { 1 << value } else { value.max(1) }).filter(|value| value.is_power_of_two());
                 let alignment = alignment.ok_or(SyntaxError::new(cursor.since(at), "expected a power of two"))?;
                 let size = if word.ends_with('l') { 4 } else { 1 + usize::from(word.ends_with('w')) };
-                let fill = self.optional(cursor, i64::MIN, i64::MAX)?.filter(|&fill| fill != 0).map(i64::to_le_bytes);
+                let fill = self.optional(cursor, i64::MIN, i64::MAX)?.map(i64::to_le_bytes);
                 let most = self.optional(cursor, 0, i64::MAX)?.map_or(u64::MAX, |most| most as u64);
                 return self.align(line, alignment, fill.as_ref().map(|fill| &fill[..size]), most);
             }
@@ -356,6 +368,10 @@ impl Assembler<'_> {
                 let bytes = super::link::integer(value, size).map_err(|cause| SyntaxError::new(span, cause))?;
                 self.emit(line, &bytes[..size], 1)
             }
+            _ if self.unit.fixups.len() >= FIXUP_LIMIT => Err(SyntaxError::new(
+                span,
+                format!("{FIXUP_LIMIT} values at most may be addresses or be defined later"),
+            )),
             (_, expression) => {
                 // Not zeros, so that a section of zeros refuses it.
                 self.emit(line, &[0xff], if let Patch::Integer(size) = patch { size } else { LEB128_BYTES } as u64)?;

@@ -256,6 +256,11 @@ impl Assembler<'_> {
         descriptor
             .add("enable_wavefront_size32", self.given(kernel, "wavefront_size32", least..=most)?.unwrap_or(most));
 
+        let preloaded = 4 * (descriptor.kernarg_preload_offset() + descriptor.kernarg_preload_length());
+        if descriptor.kernarg_preload_length() > 0 && (1..preloaded).contains(&descriptor.kernarg_size) {
+            let message = format!("this kernel preloads up to byte {preloaded}, past its `{PREFIX}kernarg_size`");
+            return Err((kernel.line.clone(), SyntaxError::new(kernel.line.span(), message)));
+        }
         let implied = descriptor.first_preload_sgpr() + descriptor.kernarg_preload_length();
         let most = if processor.family() == Family::Gfx1250 { 32 } else { 31 };
         let user_sgprs = self.given(kernel, "user_sgpr_count", implied..=most)?.unwrap_or(implied);

@@ -142,10 +142,22 @@ fn uncomment(text: &str, in_block: &mut bool) -> Rc<str> {
 }
 
 /// The lines of a file that hold more than comments.
-pub(super) fn split(source: &str, file: &Rc<Path>) -> Vec<Line> {
-    let mut in_block = false;
-    let lines = (1..).zip(source.strip_prefix('\u{feff}').unwrap_or(source).lines());
-    let lines = lines.map(|(number, text)| (number, uncomment(text, &mut in_block)));
-    let lines = lines.filter(|(_, text)| !text.trim_ascii().is_empty());
-    lines.map(|(number, text)| Line { text, file: file.clone(), number, caller: None }).collect()
+pub(super) fn split(source: &str, file: &Rc<Path>) -> Result<Vec<Line>, Diagnostic> {
+    let line = |text, number| Line { text, file: file.clone(), number, caller: None };
+    let (mut lines, mut in_block, mut opener) = (Vec::new(), false, ("", 0));
+    for (number, text) in (1..).zip(source.strip_prefix('\u{feff}').unwrap_or(source).lines()) {
+        if !in_block || text.contains("*/") {
+            opener = (text, number);
+        }
+        let kept = uncomment(text, &mut in_block);
+        if !kept.trim_ascii().is_empty() {
+            lines.push(line(kept, number));
+        }
+    }
+    if in_block {
+        let (text, number) = opener;
+        let start = text.rfind("/*").unwrap_or(0);
+        return Err(line(text.into(), number).diagnostic(SyntaxError::new(start..start + 2, "this has no `*/`")));
+    }
+    Ok(lines)
 }

@@ -3,9 +3,9 @@
 use object::elf;
 use wavetank_isa::parse::{Expression, SyntaxError};
 
-use super::Assembler;
 use super::line::Line;
 use super::unit::{BASE, Definition, Fixup, LEB128_BYTES, Patch, Specifier};
+use super::{Assembler, ERROR_LIMIT};
 use crate::symbol::DESCRIPTOR_SUFFIX;
 use crate::write::{self, Contents, Place, Writer};
 
@@ -181,6 +181,10 @@ impl Assembler<'_> {
     fn fill_in(&mut self, writer: &mut Writer, places: &[Place], fixups: Vec<Fixup>) -> Vec<(u64, i64)> {
         let mut relocations = Vec::new();
         for fixup in fixups {
+            // An error looks through every symbol for a similar name.
+            if self.errors.len() >= ERROR_LIMIT {
+                break;
+            }
             let place = places[fixup.section];
             match self.patch(&fixup, place.address + fixup.offset, &mut relocations) {
                 Ok((bytes, size)) => {

@@ -9,6 +9,8 @@ use wavetank_isa::parse::{Cursor, Result, Scope, SyntaxError, is_name_byte};
 
 use super::line::Line;
 
+const PARAMETER_LIMIT: usize = 256;
+
 #[derive(Default)]
 pub struct Macros {
     by_name: FxHashMap<String, Rc<Macro>>,
@@ -64,15 +66,16 @@ pub fn split_arguments(text: &str, alternate: bool) -> Vec<Range<usize>> {
     arguments
 }
 
-/// `text` with each `\name` of the `arguments` replaced, and without each `\()`.
-pub fn substitute(text: &Rc<str>, arguments: &[(&str, &str)], macros: &Macros) -> Rc<str> {
+/// `text` with each `\name` of the `arguments` replaced, and without each `\()`. It is cut short once it is longer
+/// than `room`.
+pub fn substitute(text: &Rc<str>, arguments: &[(&str, &str)], macros: &Macros, room: usize) -> Rc<str> {
     if !macros.alternate && !text.contains('\\') {
         return text.clone();
     }
     let value = |name: &str| arguments.iter().find(|argument| argument.0 == name).map(|argument| argument.1);
     let word = |text: &str| text.bytes().take_while(|&byte| is_name_byte(byte)).count();
     let (mut made, mut rest) = (String::with_capacity(2 * text.len()), &**text);
-    while let Some(first) = rest.chars().next() {
+    while let Some(first) = rest.chars().next().filter(|_| made.len() <= room) {
         let (replacement, length) = match rest.strip_prefix('\\') {
             Some(after) if after.starts_with("()") => (Some(""), 3),
             Some(after) if after.starts_with(['@', '+']) => (value(&after[..1]), 2),
@@ -105,6 +108,10 @@ impl Macros {
         let mut parameters = Vec::new();
         cursor.eat(",");
         while !cursor.is_at_end() {
+            if parameters.len() == PARAMETER_LIMIT {
+                let message = format!("a macro may have {PARAMETER_LIMIT} parameters at most");
+                return Err(SyntaxError::new(cursor.token(), message));
+            }
             let name = cursor.name()?.to_owned();
             let qualifier =
                 if cursor.eat(":") { Some(cursor.choice("qualifier", "", &["req", "vararg"])?) } else { None };

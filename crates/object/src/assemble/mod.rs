@@ -24,7 +24,7 @@ mod macros;
 mod metadata;
 mod unit;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -37,6 +37,8 @@ use crate::write::Contents;
 use line::Line;
 use unit::{Fixup, Patch, Unit};
 
+/// The most bytes that a source may have, and the most that its macros, repetitions and included files may add.
+pub const SOURCE_LIMIT: usize = 128 << 20;
 /// After so many errors, the rest of the source is not read.
 const ERROR_LIMIT: usize = 20;
 
@@ -94,12 +96,13 @@ fn uses<'a>(lines: &'a [Line], directive: &'a str) -> impl Iterator<Item = (&'a 
     })
 }
 
-fn choose_target(lines: &[Line], options: &Options, file: &Rc<Path>) -> std::result::Result<Target, Diagnostic> {
+fn choose_target(lines: &[Line], options: &Options, whole: &Line) -> std::result::Result<Target, Diagnostic> {
     match (options.target, uses(lines, ".amdgcn_target").next()) {
         (Some(target), _) => Ok(target),
         (None, Some((line, mut cursor))) => directive::target(&mut cursor).map_err(|error| line.diagnostic(error)),
-        (None, None) => Err(Line::whole_file(file)
-            .diagnostic(SyntaxError::new(0..0, "no GPU was named, and the source has no `.amdgcn_target`"))),
+        (None, None) => {
+            Err(whole.diagnostic(SyntaxError::new(0..0, "no GPU was named, and the source has no `.amdgcn_target`")))
+        }
     }
 }
 
@@ -116,8 +119,13 @@ fn choose_wave_sizes(lines: &[Line], target: Target) -> Vec<WaveSize> {
 /// Assembles and links one source.
 pub fn assemble(source: &str, options: &Options) -> std::result::Result<Assembly, AssemblyError> {
     let file = Rc::from(options.path.as_path());
-    let lines = line::split(source, &file);
-    let target = choose_target(&lines, options, &file).map_err(|error| AssemblyError { errors: vec![error] })?;
+    let (whole, only) = (Line::whole_file(&file), |error| AssemblyError { errors: vec![error] });
+    if source.len() > SOURCE_LIMIT {
+        let message = format!("a source may have {} MiB at most", SOURCE_LIMIT >> 20);
+        return Err(only(whole.diagnostic(SyntaxError::new(0..0, message))));
+    }
+    let lines = line::split(source, &file).map_err(only)?;
+    let target = choose_target(&lines, options, &whole).map_err(only)?;
     let mut assembler = Assembler {
         options,
         unit: Unit::new(target, &options.symbols),
@@ -134,7 +142,6 @@ pub fn assemble(source: &str, options: &Options) -> std::result::Result<Assembly
         errors: Vec::new(),
         warnings: Vec::new(),
     };
-    let whole = Line::whole_file(&file);
     match options.wave_size.filter(|&size| !target.processor.supports(size)) {
         Some(size) => assembler.fail(&whole, format!("{} has no waves of {} lanes", target.processor, size.lanes())),
         None => assembler.run(&lines, 0),

@@ -1,5 +1,6 @@
 //! The sections and the symbols of the source that is being assembled.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use object::elf;
@@ -12,6 +13,8 @@ use crate::write::Contents;
 
 /// How many symbols may be defined one by the next.
 const CHAIN_LIMIT: usize = 200;
+/// How many terms may be gone through in vain. A definition that has no value yet is tried anew at each use.
+const RETRY_LIMIT: usize = 1 << 24;
 
 /// The anchor that stands for the load address.
 pub const BASE: u32 = 0;
@@ -116,12 +119,14 @@ pub struct Unit {
     pub symbols: Vec<Symbol>,
     pub fixups: Vec<Fixup>,
     /// For each symbol that is reached through the global offset table, the label of its entry there.
-    pub table_entries: Vec<(u32, u32)>,
+    pub table_entries: BTreeMap<u32, u32>,
     /// The latest symbol of each name.
     by_name: FxHashMap<String, u32>,
     section_by_name: FxHashMap<String, usize>,
     /// How often each numbered label has been defined.
     numbered: FxHashMap<String, usize>,
+    /// What counts towards [`RETRY_LIMIT`].
+    retried: usize,
 }
 
 impl Unit {
@@ -134,10 +139,11 @@ impl Unit {
             previous: 0,
             symbols: Vec::new(),
             fixups: Vec::new(),
-            table_entries: Vec::new(),
+            table_entries: BTreeMap::new(),
             by_name: Default::default(),
             section_by_name: Default::default(),
             numbered: Default::default(),
+            retried: 0,
         };
         unit.add("", Definition::Anchor(None));
         let own = NEXT_FREE.iter().map(|(_, name)| (*name, 0));
@@ -264,13 +270,15 @@ impl Unit {
             Definition::Anchor(_) | Definition::Specified(..) => return Ok(Expression::Relative(id, 0)),
             Definition::Label(expression) | Definition::Variable(expression) => expression.clone(),
         };
-        let value = expression.substitute(self.target.processor, |id| self.value(id, depth + 1))?;
+        let value = match expression.substitute(self.target.processor, |id| self.value(id, depth + 1)) {
+            Ok(Expression::Later(_)) => Err("a symbol must be a number, or an address plus a number".into()),
+            value => value,
+        };
         match (&value, &mut self.symbols[id as usize].definition) {
-            (Expression::Later(_), _) => return Err("a symbol must be a number, or an address plus a number".into()),
-            (_, Definition::Label(known) | Definition::Variable(known)) => *known = value.clone(),
-            _ => {}
+            (Ok(value), Definition::Label(known) | Definition::Variable(known)) => *known = value.clone(),
+            _ => self.retried += if let Expression::Later(steps) = expression { steps.len() } else { 1 },
         }
-        Ok(value)
+        value
     }
 
     pub fn explain(&self, unknown: Unknown) -> String {
@@ -291,15 +299,14 @@ impl Unit {
             return Err(format!("unknown specifier `{specifier}`{}", suggest(specifier, SPECIFIERS.split(' '))));
         }
         if specifier.starts_with("@got") {
-            let entry = self.table_entries.iter().find(|entry| entry.0 == id).map(|entry| entry.1);
-            id = entry.unwrap_or_else(|| {
+            id = self.table_entries.get(&id).copied().unwrap_or_else(|| {
                 let table = self.section(".got", Contents::Data);
                 let table = &mut self.sections[table];
                 let place = Expression::Relative(table.anchor, table.size() as i64);
                 table.alignment = 8;
                 table.data.extend([0; 8]);
                 let entry = self.add("", Definition::Label(place));
-                self.table_entries.push((id, entry));
+                self.table_entries.insert(id, entry);
                 entry
             });
         }
@@ -334,6 +341,9 @@ impl Scope for Unit {
                 Err(_) => self.id(name),
             },
         };
+        if self.retried > RETRY_LIMIT {
+            return Err(format!("symbols that have no value yet may stand for {RETRY_LIMIT} terms at most, in all"));
+        }
         match self.value(id, 0) {
             Ok(value) if specifier.is_empty() => return Ok(value),
             _ => self.symbols[id as usize].referenced = true,

@@ -1,3 +1,5 @@
+use wavetank_object::assemble::SOURCE_LIMIT;
+
 use crate::{LANGUAGE, ours, try_assemble};
 
 const KERNEL: &str = ".globl k\n.p2align 8\nk: s_endpgm\n.rodata\n.amdhsa_kernel k\n";
@@ -21,6 +23,7 @@ fn an_error_has_its_line_its_column_and_the_choices() {
         ("a = b\nb = a\n.long a".into(), (3, 7), "defined by itself"),
         (".if x\n.endif".into(), (1, 5), "`x` has no value here"),
         (".if 1".into(), (1, 1), "no `.endif`"),
+        ("s_nop 0\n/* a\n*/ s_nop 1 /* b\ns_nop 2".into(), (3, 12), "no `*/`"),
         (".macro m".into(), (1, 1), "no `.endm`"),
         (".macro m a\n.endm\nm b=1".into(), (3, 3), "unknown parameter `b`; the choices are a"),
         (".include \"absent.s\"".into(), (1, 10), "cannot read absent.s"),
@@ -30,6 +33,7 @@ fn an_error_has_its_line_its_column_and_the_choices() {
         (kernel(".amdhsa_next_fre_vgpr 1"), (6, 1), "did you mean .amdhsa_next_free_vgpr"),
         (kernel(".amdhsa_wavefront_size32 1"), (6, 1), "gfx942 has no `.amdhsa_wavefront_size32`"),
         (kernel(".amdhsa_next_free_vgpr 513"), (6, 24), "expected 0 to 512"),
+        (kernel(".amdhsa_kernarg_size 8\n.amdhsa_user_sgpr_kernarg_preload_length 3"), (5, 1), "up to byte 12"),
         (language(".p2align 8", "s_nop 0"), (line_of(".amdhsa_kernel"), 16), "multiple of 256 bytes"),
         (language("    .sgpr_count: 16\n", ""), (line_of("- .name"), 5), "this kernel lacks .sgpr_count"),
         (language("'language.kd'", "language"), (line_of(".symbol"), 14), "the choices are language.kd"),
@@ -51,7 +55,17 @@ fn an_error_in_a_macro_shows_the_expanded_line_and_the_invocation() {
 
 #[test]
 fn a_source_past_a_limit_is_refused_at_once() {
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().set_len(1 << 36).unwrap();
     for (source, message) in [
+        (" ".repeat(SOURCE_LIMIT + 1), "a source may have 128 MiB"),
+        (format!(".include \"{}\"", sparse.path().display()), "128 MiB of source"),
+        (format!(".macro m a\n{}\n.endm\nm {}", "\\a".repeat(20_000), "x".repeat(100_000)), "128 MiB of source"),
+        (format!(".macro m a={}\n.endm\n.rept 1000000\nm\n.endr", "x".repeat(100_000)), "128 MiB of source"),
+        (format!(".macro m {}\n.endm", "a=1, ".repeat(1000)), "256 parameters"),
+        (format!("a = b{}\n.rept 1000000\n.long a\n.endr", " * b".repeat(20_000)), "16777216 terms"),
+        (".rept 5000\n.section .text.\\+\n.p2align 16\n.endr".into(), "256 MiB"),
+        (".rept 40000\n.section s\\+\n.endr".into(), "30000 sections"),
         (".rept 1 << 40\n.endr".to_owned(), "128 MiB of source"),
         (".macro m\nm\nm\n.endm\nm".into(), "nest 100 deep"),
         (".macro m a\nm \\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm x".into(), "at most"),
@@ -66,6 +80,14 @@ fn a_source_past_a_limit_is_refused_at_once() {
     }
     assert_eq!(try_assemble(&"nonsense\n".repeat(1000), "gfx942").unwrap_err().errors.len(), 20);
     ours(&format!("a: .long b - a{}\nb:", " + 1".repeat(20_000)), "gfx942");
+}
+
+#[test]
+fn the_sections_that_the_assembler_fills_cannot_be_declared_empty() {
+    for name in [".debug_line", ".debug_rnglists", ".got"] {
+        let object = ours(&format!(".section {name},\"aw\",@nobits\n.text\nf: s_mov_b32 s0, f@gotpcrel"), "gfx942");
+        assert_eq!(object.source_lines(object.symbol("f").unwrap().address)[0].line, Some(3), "{name}");
+    }
 }
 
 #[test]

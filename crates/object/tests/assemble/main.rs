@@ -106,6 +106,19 @@ fn the_language_means_what_it_means_to_llvm() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn so_do_its_corners() {
+    for source in [
+        "s_nop 0\n.p2align 4, 0\ns_nop 1",
+        ".macro m\n.rept 2\n.byte 1\n.exitm\n.endr\n.byte 2\n.endm\nm",
+        r#".byte '\n', '\t', '\\', '\'', '\0', '"', ';'"#,
+    ] {
+        let (ours, theirs) = (ours(source, "gfx942"), llvms(source, "-mcpu=gfx942"));
+        assert_eq!(section(&ours, ".text"), section(&theirs, ".text"), "{source}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn clangs_output_gives_llvms_code_object() {
     let folder = tempfile::tempdir().unwrap();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read/kernels.hip");
@@ -165,4 +178,22 @@ fn pointers_and_the_offset_table_are_filled_in_on_loading() {
     assert_eq!(read(at("p")), (1 << 40) + at("x") + 2);
     assert_eq!(read(at("f") + (read(at("f")) >> 32)), (1 << 40) + at("x"));
     assert!(object.bytes().len() < 1 << 13 && object.image_size() > at("zeros") + (1 << 20));
+}
+
+#[test]
+fn the_dynamic_relocations_need_not_be_marked_as_loaded() {
+    let object = ours(".data\np: .quad p", "gfx942");
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&object.bytes()[..]).unwrap();
+    let index = file.section_by_name(".rela.dyn").unwrap().index().0;
+    let mut bytes = object.bytes().to_vec();
+    bytes[file.elf_header().e_shoff.get(object::LittleEndian) as usize + 64 * index + 8] = 0;
+    assert_eq!(CodeObject::parse(bytes).unwrap().relocations().unwrap().len(), 1);
+}
+
+#[test]
+fn a_required_workgroup_of_zeros_is_none() {
+    for (text, size) in [("[0, 0, 0]", None), ("[64, 2, 1]", Some([64, 2, 1]))] {
+        let source = LANGUAGE.replace(".sgpr_count: 16", &format!(".sgpr_count: 16\n    .reqd_workgroup_size: {text}"));
+        assert_eq!(ours(&source, "gfx942").kernels().unwrap()[0].metadata.reqd_workgroup_size, size);
+    }
 }

@@ -77,3 +77,11 @@ fn other_files_are_refused() {
     assert_eq!(code_objects(Vec::new(), None).unwrap_err(), Error::UnknownFormat);
     assert_eq!(code_objects("__global__ void f() {}", None).unwrap_err(), Error::UnknownFormat);
 }
+
+#[test]
+fn a_later_compressed_bundle_is_refused_by_its_version() {
+    assert_eq!(
+        code_objects(compress(b"anything", 4, false), None).unwrap_err().to_string(),
+        "compressed bundle version 4 is not supported: this wavetank reads versions 1 to 3"
+    );
+}
