@@ -311,7 +311,7 @@ rocprofiler_thread_trace_decoder_status_t rocprof_trace_decoder_parse(
 /* Gives the DISPATCH and EVENT records of a chunk without decoding it, and stops with any failure that `records`
  * returns. Chunks are numbered from 0, hold at least 8 bytes, and start where a token does. Chunk 0 has the header and
  * begins a new capture. Several threads may scan at once: a chunk waits for the one before, and gives OUT_OF_RESOURCES
- * if that has not begun within 0.1 s. A null or empty chunk, or a capture of no known format, gives no records. */
+ * if that has not begun within 1 s. A null or empty chunk, or a capture of no known format, gives no records. */
 rocprofiler_thread_trace_decoder_status_t rocprof_trace_decoder_quick_scan(
     rocprof_trace_decoder_handle_t handle, uint64_t chunk, const void *data, uint64_t size,
     rocprof_trace_decoder_trace_callback_t records, void *userdata);

@@ -12,8 +12,8 @@ use wavetank_trace::wave::{Effect, Registers};
 
 use crate::abi::{Result, Status};
 
-/// How long a chunk waits for the scan of the one before to begin.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// How long a chunk waits for the scan of the one before to begin. AMD's library allows for up to a second.
+const PATIENCE: Duration = Duration::from_secs(1);
 /// The registers at the start of so many chunks are kept.
 const KEPT: usize = 1024;
 
