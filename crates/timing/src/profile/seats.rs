@@ -18,7 +18,8 @@ pub fn seats(dispatch: &Dispatch<'_>) -> Vec<Vec<Place>> {
     let has_halves = processor.generation() >= Generation::Gfx10
         && capabilities.lds_bytes_per_unit > capabilities.lds_bytes_per_workgroup;
     let parts = if has_halves && !kernel.descriptor.wgp_mode() { 2 } else { 1 };
-    let by_lds = (capabilities.lds_bytes_per_unit / parts as u32).checked_div(dispatch.lds_bytes).unwrap_or(u32::MAX);
+    let allocated = dispatch.lds_bytes.next_multiple_of(processor.lds_block_bytes());
+    let by_lds = (capabilities.lds_bytes_per_unit / parts as u32).checked_div(allocated).unwrap_or(u32::MAX);
 
     let (mut seats, mut taken) = (Vec::new(), [0; SIMDS]);
     loop {

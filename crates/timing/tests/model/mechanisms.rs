@@ -90,6 +90,8 @@ fn lds_decides_how_many_workgroups_overlap() {
         (case.run().profile.modelled.kernel_cycles as f64 / 6400.0).round()
     };
     assert_eq!([cycles(16 << 10, 4), cycles(32 << 10, 4), cycles(64 << 10, 4)], [1.0, 2.0, 4.0]);
+    // Three times 21,800 bytes would fit in 64 KiB, but LDS is allocated in blocks of 512.
+    assert_eq!([cycles(21_504, 3), cycles(21_800, 3)], [1.0, 2.0]);
     // Only four rounds are timed, and the rest is scaled.
     assert!((cycles(64 << 10, 100) / 100.0 - 1.0).abs() < 0.05);
 }

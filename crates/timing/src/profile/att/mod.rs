@@ -127,7 +127,7 @@ impl<'a> Tokens<'a> {
 
     /// Announces the code object, sets the registers of the launch, and launches.
     fn write_dispatch(&self, writer: &mut TokenWriter) -> Result<(), WriteError> {
-        let Dispatch { kernel, code_object, workgroup_size, lds_bytes, machine, .. } = *self.dispatch;
+        let Dispatch { kernel, code_object, workgroup_size, lds_bytes, .. } = *self.dispatch;
         let is_gfx9 = self.generation == Generation::Gfx9;
         // gfx9's register tokens name the other micro engine.
         let me = (Field::Me, u64::from(is_gfx9));
@@ -138,13 +138,9 @@ impl<'a> Tokens<'a> {
             writer.write(0, Kind::Reg, &[&fields, marks].concat())?;
         }
 
-        let lds_granule = match machine.processor.family() {
-            Family::Gfx950 => 1280,
-            Family::Gfx1250 => 1024,
-            _ => 512,
-        };
         let descriptor = &kernel.descriptor;
-        let rsrc2 = descriptor.rsrc2 & !(0x1ff << 15) | lds_bytes.div_ceil(lds_granule).min(0x1ff) << 15;
+        let rsrc2 =
+            descriptor.rsrc2 & !(0x1ff << 15) | lds_bytes.div_ceil(self.header().lds_block_bytes()).min(0x1ff) << 15;
         let program = (LOAD_ADDRESS + kernel.entry) >> 8;
         let registers = (register::PGM.into_iter().zip([program as u32, (program >> 32) as u32]))
             .chain(register::NUM_THREAD.into_iter().zip(workgroup_size))
