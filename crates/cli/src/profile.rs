@@ -1,13 +1,12 @@
 //! `--profile`: its flags, and what is said after the run.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use wavetank_api::settings::{Dispatches, LogLevel, Settings};
-use wavetank_trace::modelled::{ModelError, Modelled};
+use wavetank_trace::modelled::{FileNames, ModelError, Modelled};
 
 use crate::log;
 
@@ -45,21 +44,29 @@ pub fn announcing<T>(settings: &Settings, job: impl FnOnce() -> Result<T>) -> Re
     let Some(folder) = &settings.profile else { return job() };
     let before = side_files(folder);
     let result = job()?;
-    let written = side_files(folder).into_iter().filter(|(path, time)| before.get(path) != Some(time));
-    let read = |path: PathBuf| Some((serde_json::from_slice::<Modelled>(&fs::read(&path).ok()?).ok()?, path));
-    let mut profiles: Vec<_> = written.filter_map(|(path, _)| read(path)).collect();
+    let after = side_files(folder);
+    let read = |path| {
+        let names = FileNames::of_side_file(path).filter(|names| folder.join(names.trace()).is_file())?;
+        Some((Modelled::read(&folder.join(path)).ok()?, names.run))
+    };
+    let mut profiles: Vec<_> = after.difference(&before).map(PathBuf::as_path).filter_map(read).collect();
     profiles.sort_by_key(|(modelled, _)| (modelled.target.clone(), modelled.dispatch));
 
     let say = |message: String| log::say(LogLevel::Warn, message);
-    let Some((_, path)) = profiles.first() else {
-        say("warning: nothing was profiled: no kernel was launched, or none that was chosen".to_owned());
+    let Some((_, run)) = profiles.first() else {
+        say("warning: nothing was profiled: no chosen kernel ran to its end, or its trace could not be written"
+            .to_owned());
         return Ok(result);
     };
     for (modelled, _) in profiles.iter().take(LISTED) {
         let (kernel, time) =
             (wavetank_object::demangle(&modelled.kernel), modelled.kernel_cycles as f64 / modelled.clock_hz as f64);
         let (dispatch, card, trust) = (modelled.dispatch, &modelled.card, trust(modelled.error));
-        say(format!("dispatch {dispatch}, {kernel}: {:.1} µs modelled on {card} ({trust})", time * 1e6));
+        say(format!(
+            "dispatch {dispatch}, {}: {:.1} µs modelled on {card} ({trust})",
+            kernel.escape_debug(),
+            time * 1e6
+        ));
     }
     let mut command = format!("wavetank trace report {}", shlex::try_quote(&folder.to_string_lossy())?);
     if before.is_empty() {
@@ -67,8 +74,7 @@ pub fn announcing<T>(settings: &Settings, job: impl FnOnce() -> Result<T>) -> Re
         say(format!("see {what} with: {command}"));
     } else {
         // As with rocprofv3, the folder keeps its earlier runs.
-        let within = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
-        command += &format!(" --run {}", within.rsplitn(4, '_').last().unwrap_or_default());
+        command += &format!(" --run {}", shlex::try_quote(run)?);
         say(format!("the folder has earlier runs too; see this one with: {command}"));
     }
     Ok(result)
@@ -82,11 +88,11 @@ pub fn trust(error: ModelError) -> String {
     format!("median error {:.0}%, worst {:.0}%", 100.0 * error.median, 100.0 * error.worst)
 }
 
-/// The side files in each host's folder, with the times at which they were written.
-fn side_files(folder: &Path) -> BTreeMap<PathBuf, SystemTime> {
+/// The side files in each host's folder, as paths within `folder`.
+fn side_files(folder: &Path) -> BTreeSet<PathBuf> {
     let within = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    (within(folder).flat_map(|host| within(&host.path())))
-        .filter(|file| file.file_name().to_string_lossy().contains("_modelled_"))
-        .filter_map(|file| Some((file.path(), file.metadata().and_then(|file| file.modified()).ok()?)))
-        .collect()
+    (within(folder)
+        .flat_map(|host| within(&host.path()).map(move |file| Path::new(&host.file_name()).join(file.file_name()))))
+    .filter(|path| FileNames::of_side_file(path).is_some())
+    .collect()
 }

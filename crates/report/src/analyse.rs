@@ -30,7 +30,7 @@ pub struct Options {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A trace cannot be read.
+    /// A trace or its side file cannot be read.
     #[error(transparent)]
     Capture(#[from] CaptureError),
     /// The kernel that was asked for did not run.
@@ -61,12 +61,14 @@ impl<'a> Analysis<'a> {
     /// Decodes every trace of `capture`, in parallel. `progress` is told of each further number of bytes that is done.
     pub fn of(capture: &'a Capture, options: &Options, progress: &(dyn Fn(u64) + Sync)) -> Result<Self, Error> {
         let (code, traces, sums) = (capture.code(), capture.traces(), Sums::default());
+        let rooms = html::rooms(if options.timelines { traces } else { &[] });
         let measure = |(recorder, meter): &mut (Recorder, Meter), file: &'a TraceFile| {
             let recorded = recorder.record(&file.read()?, &file.options, progress);
             Ok::<_, CaptureError>(recorded.map(|(recording, health)| {
                 meter.measure(&recording, &recorder.sites, &sums);
-                let room = html::room(traces, file).filter(|_| options.timelines);
-                let timeline = room.and_then(|room| Timeline::new(file, &recording, &recorder.sites, room));
+                let timeline = rooms
+                    .get(file.name.as_path())
+                    .and_then(|&room| Timeline::new(file, &recording, &recorder.sites, room));
                 (health, measure::presence(&recording), timeline)
             }))
         };
@@ -117,7 +119,7 @@ impl<'a> Analysis<'a> {
         let mut sums = sums.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut builder = build::Builder::new(capture, &options.source_maps, &mut report);
         for (pc, appearances) in appearances {
-            builder.add_kernel(pc, &appearances, &sums.remove(&pc).unwrap_or_default());
+            builder.add_kernel(pc, &appearances, &sums.remove(&pc).unwrap_or_default())?;
         }
         report.kernels.sort_by_key(|kernel| {
             let duration: i64 = kernel.dispatches.iter().map(|dispatch| dispatch.duration).sum();

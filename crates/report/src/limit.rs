@@ -29,9 +29,9 @@ const FIGURES: &[Figure] = &[
     Figure {
         name: "wave-cycles",
         side: Side::AtMost,
-        of: |kernel| (kernel.waves > 0).then(|| kernel.per_wave(kernel.cycles)),
+        of: |kernel| (kernel.waves > 0 && !kernel.is_truncated()).then(|| kernel.per_wave(kernel.cycles)),
     },
-    Figure { name: "duration", side: Side::AtMost, of: |kernel| Some(kernel.duration()) },
+    Figure { name: "duration", side: Side::AtMost, of: |kernel| (!kernel.is_truncated()).then(|| kernel.duration()) },
     Figure {
         name: "occupancy",
         side: Side::AtLeast,
@@ -82,7 +82,9 @@ impl FromStr for Limit {
 
 /// A limit cannot be checked, so it must not pass.
 #[derive(Debug, thiserror::Error)]
-#[error("the capture does not show the {figure} of {kernel}; some figures need traced waves, and some `run --profile`")]
+#[error(
+    "the capture does not show the {figure} of {kernel}; some figures need whole traced waves, and some `run --profile`"
+)]
 pub struct Unmeasured {
     figure: &'static str,
     kernel: String,

@@ -1,12 +1,11 @@
 //! Finding the source files that debug information names.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde_json::Value;
-use wavetank_trace::capture::{Capture, read_source};
+use wavetank_trace::capture::{Capture, Json, MOST_JSON_BYTES, read_source};
 
 /// Says that the sources compiled under one folder are now under another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +36,7 @@ impl<'a> Sources<'a> {
         let mut snapshots = HashMap::new();
         for index in capture.files().iter().filter(|file| file.ends_with("snapshots.json")) {
             // Sources only adorn a report, which says so when it lacks them.
-            if let Some(tree) = fs::read(index).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            if let Ok(tree) = Json::read(index, MOST_JSON_BYTES).and_then(|json| json.parse()) {
                 gather(&tree, PathBuf::new(), index, &mut snapshots);
             }
         }

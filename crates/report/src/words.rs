@@ -4,6 +4,10 @@ use std::fmt::Write as _;
 
 use crate::model::{Counts, Instruction, Kernel, Modelled, Place, Report, SourceFile, State, Step, Unit};
 
+/// The note on a profile whose waves were too long to time whole.
+pub(crate) const TRUNCATED: &str =
+    "Timing stopped before its workgroups had ended, so the cycles are too low. The estimate is scaled up.";
+
 /// Rounded, with commas between thousands.
 pub(crate) fn number(value: f64) -> String {
     let digits = format!("{:.0}", value.abs());

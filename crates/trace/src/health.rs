@@ -57,6 +57,8 @@ impl Summary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Problem {
+    /// A profile lacks the trace of a dispatch.
+    Unwritten,
     /// A file ends before its first token.
     EmptyFile,
     /// A file has bits that are no tokens.
@@ -99,6 +101,8 @@ pub struct Checkup<'a> {
     pub failures: Vec<(&'a TraceFile, TraceError)>,
     /// What the others lack. Each kind of problem is summed over them.
     pub warnings: Vec<Warning>,
+    /// Whether any file is a trace, so that there are figures to give.
+    pub has_figures: bool,
 }
 
 type Decoded<'a> = (&'a TraceFile, Health);
@@ -117,9 +121,11 @@ impl<'a> Checkup<'a> {
                 Err(error) => checkup.failures.push((file, error)),
             }
         }
-        if !decoded.is_empty() {
+        checkup.has_figures = !decoded.is_empty();
+        if checkup.has_figures {
             checkup.excuse_empty_files();
         }
+        checkup.unwritten(capture);
         checkup.damage(&decoded);
         let sound: Vec<_> = decoded.iter().filter(|(_, health)| !health.summary.is_damaged()).cloned().collect();
         checkup.loss(&sound);
@@ -134,8 +140,21 @@ impl<'a> Checkup<'a> {
         !self.failures.is_empty() || self.warnings.iter().any(|warning| warning.problem != Problem::NothingTraced)
     }
 
+    /// Whether a trace is absent, cut short or garbled. Its kernel may then look faster than it was.
+    pub fn is_partial(&self) -> bool {
+        use Problem::{CutShort, Damaged, EmptyFile, Unwritten};
+        self.warnings.iter().any(|warning| matches!(warning.problem, Unwritten | EmptyFile | Damaged | CutShort))
+    }
+
     fn warn(&mut self, problem: Problem, what: String, remedy: impl Into<String>) {
         self.warnings.push(Warning { problem, what, remedy: remedy.into() });
+    }
+
+    fn unwritten(&mut self, capture: &Capture) {
+        if !capture.unwritten().is_empty() {
+            let what = format!("the profile lacks {}", list(capture.unwritten().iter().map(|file| file.display())));
+            self.warn(Problem::Unwritten, what, "Its run was killed or the disk was full; profile it again");
+        }
     }
 
     fn excuse_empty_files(&mut self) {
@@ -221,7 +240,7 @@ impl<'a> Checkup<'a> {
 
     fn nothing_traced(&mut self, capture: &Capture, decoded: &[Decoded<'_>]) {
         let mut by_cause: BTreeMap<(String, String), Vec<u64>> = BTreeMap::new();
-        for traces in decoded.chunk_by(|(a, _), (b, _)| a.dispatch == b.dispatch) {
+        for traces in decoded.chunk_by(|(a, _), (b, _)| a.shares_dispatch(b)) {
             if sum(traces, |health| health.waves.entries + health.summary.orphans) == 0 {
                 by_cause.entry(why_nothing(capture, traces)).or_default().push(traces[0].0.dispatch);
             }

@@ -2,11 +2,19 @@
 //!
 //! It is JSON, named `RUN_AGENT_modelled_DISPATCH.json`. A later release may add keys within a version.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
+use crate::capture::{Json, JsonError};
+
+/// The most that a side file may have. That is room for about two million instructions.
+const MOST_BYTES: u64 = 256 << 20;
+
 /// The figures of one dispatch. Times and cache hits come from the timing model; the other counts are exact.
+///
+/// A key that is added within a version needs a default, so that earlier files still open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Modelled {
     /// [`Modelled::VERSION`], in the files that this release writes.
     pub version: u32,
@@ -95,9 +103,39 @@ impl Modelled {
     /// The newest version of the format.
     pub const VERSION: u32 = 1;
 
-    /// The file's path within a capture, from the parts of its traces' names.
-    pub fn file_name(run: &str, agent: u64, dispatch: u64) -> String {
-        format!("{run}_{agent}_modelled_{dispatch}.json")
+    /// Reads a side file.
+    pub fn read(file: &Path) -> Result<Self, JsonError> {
+        Json::read(file, MOST_BYTES)?.parse_up_to(Self::VERSION)
+    }
+}
+
+/// The parts of the names of a profiled dispatch's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileNames<'a> {
+    /// The start of their paths, such as `HOST/PID`.
+    pub run: &'a str,
+    /// The number of the GPU.
+    pub agent: u64,
+    /// The number of the dispatch.
+    pub dispatch: u64,
+}
+
+impl<'a> FileNames<'a> {
+    /// The parts of `path`, if it is that of a side file.
+    pub fn of_side_file(path: &'a Path) -> Option<Self> {
+        let (rest, dispatch) = path.to_str()?.strip_suffix(".json")?.rsplit_once("_modelled_")?;
+        let (run, agent) = rest.rsplit_once('_')?;
+        Some(Self { run, agent: agent.parse().ok()?, dispatch: dispatch.parse().ok()? })
+    }
+
+    /// The side file, which is written first.
+    pub fn side_file(&self) -> String {
+        format!("{}_{}_modelled_{}.json", self.run, self.agent, self.dispatch)
+    }
+
+    /// The trace, which is written last.
+    pub fn trace(&self) -> String {
+        format!("{}_{}_shader_engine_0_{}.att", self.run, self.agent, self.dispatch)
     }
 }
 

@@ -1,20 +1,22 @@
 //! Lays profiles out as rocprofv3 lays out its captures: `HOST/PID_...` within a folder.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use wavetank_emu::Image;
 use wavetank_timing::profile::Profile;
-use wavetank_trace::modelled::Modelled;
+use wavetank_trace::modelled::{FileNames, Modelled};
 
 use crate::Kernel;
 
 /// The GPUs of a process share a run, so they number themselves and their code objects together.
 static AGENTS: AtomicU32 = AtomicU32::new(1);
 static CODE_OBJECTS: AtomicU32 = AtomicU32::new(1);
+/// The name of that run in each folder. A forked child has another id, and so takes names of its own.
+static RUNS: Mutex<BTreeMap<(u32, PathBuf), String>> = Mutex::new(BTreeMap::new());
 
 pub struct Capture {
     folder: PathBuf,
@@ -64,23 +66,35 @@ impl Capture {
         }
     }
 
+    /// The side file comes first and the trace last. So a trace never passes for a measured one, and a side file
+    /// without its trace shows that the profile is not whole.
     pub fn write(&self, kernel: &Kernel, entry: &Entry, profile: Profile) -> Result<(), String> {
-        let (run, agent, dispatch) = (std::process::id().to_string(), self.agent, entry.dispatch);
-        let modelled = Modelled { dispatch, ..profile.modelled };
-        let json = serde_json::to_vec(&modelled).map_err(|error| error.to_string())?;
-        let files = [
-            (
-                format!("{run}_{}_code_object_id_{}.out", modelled.target, entry.code_object),
-                &kernel.module().object().bytes()[..],
-            ),
-            (Modelled::file_name(&run, agent.into(), dispatch), &json),
-            // It comes last: without the side file it would pass for a measured trace.
-            (format!("{run}_{agent}_shader_engine_0_{dispatch}.att"), &profile.trace),
-        ];
         fs::create_dir_all(&self.folder).map_err(|error| format!("{}: {error}", self.folder.display()))?;
-        files.into_iter().try_for_each(|(name, bytes)| {
+        let write = |name: &str, bytes: &[u8]| {
             let path = self.folder.join(name);
             crate::files::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))
-        })
+        };
+        let (run, modelled) = (self.run(), Modelled { dispatch: entry.dispatch, ..profile.modelled });
+        let names = FileNames { run: &run, agent: self.agent.into(), dispatch: entry.dispatch };
+        write(&names.side_file(), &serde_json::to_vec(&modelled).map_err(|error| error.to_string())?)?;
+        let code = format!("{run}_{}_code_object_id_{}.out", modelled.target, entry.code_object);
+        if !self.folder.join(&code).exists() {
+            write(&code, kernel.module().object().bytes())?;
+        }
+        write(&names.trace(), &profile.trace)
     }
+
+    fn run(&self) -> String {
+        let (id, mut runs) = (std::process::id(), RUNS.lock().unwrap_or_else(PoisonError::into_inner));
+        runs.entry((id, self.folder.clone())).or_insert_with(|| unused_run(&self.folder, id)).clone()
+    }
+}
+
+/// `ID`, or `ID-2` and so on if earlier runs had that process id too, as they do in a container.
+fn unused_run(folder: &Path, id: u32) -> String {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let used: HashSet<String> =
+        files.filter_map(|file| Some(file.file_name().to_str()?.split_once('_')?.0.to_owned())).collect();
+    let mut names = std::iter::once(id.to_string()).chain((2..).map(|turn: usize| format!("{id}-{turn}")));
+    names.find(|name| !used.contains(name)).unwrap_or_default()
 }

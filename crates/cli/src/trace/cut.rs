@@ -5,15 +5,16 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use wavetank_api::settings::LogLevel;
 use wavetank_trace::scan::Chunk;
 use wavetank_trace::stats::Tally;
 use wavetank_trace::stitch::Gap;
 use wavetank_trace::wave::{Options, Registers};
 
-use super::scan::{no_dispatch, read_trace};
-use crate::log;
+use super::input::TraceArgs;
+use super::scan::no_dispatch;
+use crate::{log, output};
 
 /// Write one dispatch of a trace, or any span of its bytes, as a trace of its own
 ///
@@ -21,8 +22,8 @@ use crate::log;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("part").required(true).multiple(true))]
 pub struct Args {
-    /// An .att file
-    file: PathBuf,
+    #[command(flatten)]
+    trace: TraceArgs,
     /// The Nth dispatch in the file, counted from 1, up to the first that follows a flush
     #[arg(long, value_name = "N", group = "part", conflicts_with = "begin")]
     dispatch: Option<usize>,
@@ -38,22 +39,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let trace = read_trace(&args.file)?;
+    let trace = args.trace.read()?;
     let whole = Chunk::first(&trace)?;
     let span = args.span(&whole, trace.len())?;
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    ensure!(identity(&args.file) != identity(&args.output), "{} is the trace itself", args.output.display());
+    ensure!(identity(&args.trace.file) != identity(&args.output), "{} is the trace itself", args.output.display());
 
     let cut = whole.cut(Registers::default(), span);
-    wavetank_api::files::write(&args.output, &cut)
-        .with_context(|| format!("cannot write {}", args.output.display()))?;
+    output::write(&args.output, &cut)?;
     warn_of_split_waves(&cut, &args.output);
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
     fn span(&self, whole: &Chunk<'_>, size: usize) -> Result<Range<usize>> {
-        let name = self.file.display();
+        let name = self.trace.file.display();
         let mut span = self.begin.unwrap_or(0)..size;
         if let Some(number) = self.dispatch {
             let spans = whole.dispatch_spans();

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use wavetank_report::Analysis;
 use wavetank_report::diff::{Diff, KernelDiff};
 use wavetank_report::limit::parse_amount;
+use wavetank_report::model::Kernel;
 use wavetank_trace::capture::{Capture, Selection};
 
-use super::report::{Focus, conclude, print, print_json};
+use super::input::Focus;
+use super::outcome::{conclude, ensure_whole, print, print_json, say_failures};
 
 /// Say what changed between two captures, by source line and by instruction
 #[derive(clap::Args)]
@@ -58,11 +61,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (a, b) = (args.focus.analyse(&captures[0], &args.a, false)?, args.focus.analyse(&captures[1], &args.b, false)?);
     let diff = Diff::of(&a.report, &b.report);
     let written = if args.json { print_json(&diff) } else { print(&diff.text()) };
-    let statuses = [&a, &b].map(|analysis| super::report_failures(&analysis.checkup));
+    let statuses = [&a, &b].map(|analysis| say_failures(&analysis.checkup));
     let status = if statuses[0] == ExitCode::SUCCESS { statuses[1] } else { statuses[0] };
 
     let Some(threshold) = args.threshold else { return conclude(written, &[], status) };
     ensure!(!diff.kernels.is_empty(), "the threshold cannot be checked: no kernel has traced waves in both captures");
+    for Analysis { report, checkup, .. } in [&a, &b] {
+        ensure_whole(checkup, &report.name, "the threshold")?;
+        let is_timed_whole = !report.kernels.iter().any(Kernel::is_truncated);
+        ensure!(
+            is_timed_whole,
+            "the threshold cannot be checked: the waves of {} were too long to time whole",
+            report.name
+        );
+    }
     let breach = |kernel: &KernelDiff| {
         let (what, cycles) = match args.by {
             Figure::WaveCycles => ("a wave", kernel.wave_cycles),

@@ -1,15 +1,17 @@
 //! `wavetank trace export`: a capture in another tool's format.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wavetank_report::perfetto;
 use wavetank_trace::export::{self, Exported};
+use wavetank_trace::health::Checkup;
 
-use super::CaptureArgs;
+use super::input::CaptureArgs;
+use super::outcome::{conclude, note_lower_bounds, print_with, say_all};
 use super::progress::Progress;
 
 /// Write a capture in another tool's format, and print what to open
@@ -46,17 +48,24 @@ pub fn run(Args { capture, format, output, counters }: Args) -> Result<ExitCode>
             (folders, checkup)
         }
         Format::Perfetto => {
-            let write = |file: &File| perfetto::write(&capture, BufWriter::new(file), &counters, &advance);
-            let checkup = wavetank_api::files::write_with(&output, write);
-            let checkup = checkup.with_context(|| format!("cannot export to {}", output.display()))?;
-            (Vec::from_iter((checkup.failures.len() < capture.traces().len()).then_some(output)), checkup)
+            let mut checkup = Checkup::default();
+            let written = wavetank_api::files::write_with(&output, |file: &File| {
+                checkup = perfetto::write(&capture, BufWriter::new(file), &counters, &advance)?;
+                // An empty export must not take the place of an earlier one.
+                ensure!(checkup.has_figures, "no file of the capture is a trace");
+                Ok(())
+            });
+            if written.is_err() {
+                say_all(&checkup);
+            }
+            written.with_context(|| format!("cannot export to {}", output.display()))?;
+            (vec![output], checkup)
         }
     };
     drop(progress);
 
-    let written = paths.iter().try_for_each(|path| writeln!(io::stdout(), "{}", path.display()));
-    let status = super::report(&checkup);
-    super::note_lower_bounds(&checkup, !paths.is_empty());
-    written?;
-    Ok(status)
+    let written = print_with(|out| paths.iter().try_for_each(|path| writeln!(out, "{}", path.display())));
+    let status = say_all(&checkup);
+    note_lower_bounds(&checkup, !paths.is_empty());
+    conclude(written, &[], status)
 }

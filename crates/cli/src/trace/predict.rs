@@ -1,6 +1,6 @@
 //! `wavetank trace predict`: the timing model beside a real capture.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -11,7 +11,8 @@ use wavetank_trace::capture::{Code, TraceFile};
 use wavetank_trace::health::Checkup;
 use wavetank_trace::modelled::ModelError;
 
-use super::CaptureArgs;
+use super::input::CaptureArgs;
+use super::outcome::{conclude, print_json, print_with, say_all};
 use super::progress::Progress;
 use crate::profile;
 
@@ -72,16 +73,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     drop(progress);
 
-    let mut out = BufWriter::new(io::stdout().lock());
-    if args.json {
-        serde_json::to_writer_pretty(&mut out, &Prediction { version: VERSION, dispatches })
-            .map_err(io::Error::from)?;
-        writeln!(out)?;
+    let written = if args.json {
+        print_json(&Prediction { version: VERSION, dispatches })
     } else {
-        dispatches.iter().try_for_each(|dispatch| write_text(&mut out, dispatch, args.top))?;
-    }
-    out.flush()?;
-    Ok(super::report(&Checkup::new(&capture, outcomes)))
+        print_with(|out| dispatches.iter().try_for_each(|dispatch| write_text(out, dispatch, args.top)))
+    };
+    conclude(written, &[], say_all(&Checkup::new(&capture, outcomes)))
 }
 
 fn compare(code: &Code, file: &TraceFile, replay: Option<(Replay, Times)>) -> Dispatch {
@@ -123,7 +120,7 @@ fn write_text(out: &mut impl Write, dispatch: &Dispatch, top: usize) -> io::Resu
     let (kernel, waves) = (dispatch.kernel.as_deref().unwrap_or("an unknown kernel"), dispatch.waves);
     let each = |cycles: Cycle| cycles as f64 / waves.max(1) as f64;
     let (measured, predicted) = (each(dispatch.measured_cycles), each(dispatch.predicted_cycles));
-    writeln!(out, "Dispatch {}: {kernel} on {target}, {waves} traced waves", dispatch.dispatch)?;
+    writeln!(out, "Dispatch {}: {} on {target}, {waves} traced waves", dispatch.dispatch, kernel.escape_debug())?;
     writeln!(out, "  measured  {measured:>12.0} cycles a wave")?;
     let miss = 100.0 * (predicted / measured.max(1.0) - 1.0);
     writeln!(out, "  predicted {predicted:>12.0} cycles a wave: {miss:+.0}% ({})\n", profile::trust(error))?;

@@ -1,18 +1,17 @@
 //! `wavetank trace scan`: what a trace holds, without decoding it.
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wavetank_api::settings::LogLevel;
-use wavetank_object::Bytes;
-use wavetank_trace::capture::{self, Capture, Selection};
+use wavetank_trace::capture::{Capture, Selection};
 use wavetank_trace::scan::Chunk;
 use wavetank_trace::token::Kind;
 use wavetank_trace::wave::{Dispatch, Effect, Event, EventKind, Queue, Registers};
 use wavetank_trace::{Generation, Header};
 
+use super::input::TraceArgs;
 use crate::log;
 
 /// List the dispatches and events of one trace with their byte offsets, without decoding it
@@ -20,15 +19,15 @@ use crate::log;
 /// Kernels are named if their code objects lie beside the trace.
 #[derive(clap::Args)]
 pub struct Args {
-    /// An .att file
-    file: PathBuf,
+    #[command(flatten)]
+    trace: TraceArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (name, trace) = (args.file.display(), read_trace(&args.file)?);
+    let (name, trace) = (args.trace.file.display(), args.trace.read()?);
     let chunk = Chunk::first(&trace)?;
     // It only adds the names of kernels, so a scan does without it.
-    let capture = Capture::open(&args.file, &Selection::default()).ok();
+    let capture = Capture::open(&args.trace.file, &Selection::default()).ok();
     let mut registers = Registers::default();
     for &object in capture.iter().flat_map(Capture::traces).flat_map(|file| &file.options.loaded) {
         registers.assume_loaded(object);
@@ -62,13 +61,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         log::say(LogLevel::Warn, format_args!("warning: {name} {}.", no_dispatch(chunk.header())));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The bytes of a file that starts as a trace does.
-pub fn read_trace(file: &Path) -> Result<Bytes> {
-    let trace = capture::read_trace(file)?;
-    Header::parse(&trace).with_context(|| file.display().to_string())?;
-    Ok(trace)
 }
 
 /// Says that a trace shows no dispatch, and why that can be.

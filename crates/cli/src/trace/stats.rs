@@ -1,12 +1,12 @@
 //! `wavetank trace stats`: rocprofv3's CSV.
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use wavetank_trace::stats::{self, Stats};
 
-use super::CaptureArgs;
+use super::input::CaptureArgs;
+use super::outcome::{conclude, note_lower_bounds, print_with, say_all};
 use super::progress::Progress;
 
 /// Print the hits, latency, stall and idle time of each instruction, as rocprofv3's CSV
@@ -25,13 +25,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     drop(progress);
 
     let mut written = Ok(());
-    if checkup.failures.len() < capture.traces().len() {
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        written = stats::write_csv(&mut out, stats::listing(capture.code(), &totals)).and_then(|()| out.flush());
+    if checkup.has_figures {
+        written = print_with(|out| stats::write_csv(out, stats::listing(capture.code(), &totals)));
     }
     // The warnings come last, where a terminal shows them, and come even if `head` has closed the pipe.
-    let status = super::report(&checkup);
-    super::note_lower_bounds(&checkup, !totals.is_empty());
-    written?;
-    Ok(status)
+    let status = say_all(&checkup);
+    note_lower_bounds(&checkup, !totals.is_empty());
+    conclude(written, &[], status)
 }

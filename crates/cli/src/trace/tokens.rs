@@ -1,7 +1,6 @@
 //! `wavetank trace tokens`: a trace as text.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use wavetank_api::settings::LogLevel;
 use wavetank_trace::token::Tokens;
 use wavetank_trace::{Generation, Header};
 
-use super::scan::read_trace;
+use super::input::TraceArgs;
 use crate::log;
 
 /// Print the tokens of one trace, each with its byte offset, cycle and fields
@@ -17,13 +16,13 @@ use crate::log;
 /// Padding and the tokens that only pass time are left out. An offset that ends in .5 is in mid-byte.
 #[derive(clap::Args)]
 pub struct Args {
-    /// An .att file
-    file: PathBuf,
+    #[command(flatten)]
+    trace: TraceArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let name = args.file.display();
-    let trace = read_trace(&args.file)?;
+    let name = args.trace.file.display();
+    let trace = args.trace.read()?;
     let header = Header::parse(&trace)?;
     let mut tokens = Tokens::new(&trace)?;
 

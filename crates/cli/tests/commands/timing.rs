@@ -26,7 +26,7 @@ int main() {
 }"#;
 
 /// The side files of a profile, by dispatch.
-fn side_files(folder: &Folder, name: &str) -> Vec<Value> {
+pub fn side_files(folder: &Folder, name: &str) -> Vec<Value> {
     let host = fs::read_dir(folder.path(name)).unwrap().next().unwrap().unwrap().path();
     let files = fs::read_dir(host).unwrap().map(|file| file.unwrap().path());
     let mut files: Vec<Value> = (files.filter(|path| path.extension().unwrap() == "json"))

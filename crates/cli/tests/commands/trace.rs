@@ -241,6 +241,16 @@ fn two_programs_in_one_folder_are_not_mixed_up() {
 }
 
 #[test]
+fn a_run_that_traced_nothing_is_not_hidden_by_another() {
+    let folder = capture(Generation::Gfx11);
+    folder.write(
+        "run/host/88_5_shader_engine_0_1.att",
+        Recorder::new(Header::new(Generation::Gfx11), LOADED, 0).writer.finish(),
+    );
+    warns(&folder, &["no instruction was traced in dispatch 1"]);
+}
+
+#[test]
 fn what_a_capture_lacks_is_told_with_a_remedy() {
     for generation in [Generation::Gfx9, Generation::Gfx11] {
         let (folder, header) = (capture(generation), Header::new(generation));

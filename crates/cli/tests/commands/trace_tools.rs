@@ -1,8 +1,10 @@
 //! `trace scan`, `cut`, `export` and `library`, on made-up traces of the demo's code.
 
 mod export;
+mod interrupted;
 mod library;
 mod parts;
+mod stored;
 
 use wavetank_object::CodeObject;
 use wavetank_trace::stitch::{Class, Line};

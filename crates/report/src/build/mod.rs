@@ -10,7 +10,7 @@ mod time;
 
 use std::collections::HashMap;
 
-use wavetank_trace::capture::{Capture, Code, TraceFile};
+use wavetank_trace::capture::{Capture, CaptureError, Code, TraceFile};
 use wavetank_trace::wave::Pc;
 
 use crate::measure::{KernelSums, Presence};
@@ -51,7 +51,6 @@ impl Names {
 pub(crate) struct Builder<'a> {
     code: &'a Code,
     sources: Sources<'a>,
-    side_files: modelled::SideFiles<'a>,
     report: &'a mut Report,
     /// The index of each of the report's files.
     files: HashMap<String, usize>,
@@ -59,18 +58,23 @@ pub(crate) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(capture: &'a Capture, maps: &'a [SourceMap], report: &'a mut Report) -> Self {
-        let (sources, side_files) = (Sources::new(capture, maps), modelled::SideFiles::new(capture));
-        Self { code: capture.code(), sources, side_files, report, files: HashMap::new() }
+        Self { code: capture.code(), sources: Sources::new(capture, maps), report, files: HashMap::new() }
     }
 
     /// `appearances` are in the order of the capture's traces.
-    pub fn add_kernel(&mut self, start: Pc, appearances: &[(&TraceFile, Presence)], sums: &KernelSums) {
+    pub fn add_kernel(
+        &mut self,
+        start: Pc,
+        appearances: &[(&TraceFile, Presence)],
+        sums: &KernelSums,
+    ) -> Result<(), CaptureError> {
         let code = self.code;
         let mut instructions = listing::list(code, sums, |path| self.file(path));
         let time = time::split(sums, &mut instructions);
         let loops = loops::find_all(&mut instructions, sums);
         let Names { symbol, full: name, .. } = Names::of(code, start);
         let presences = || appearances.iter().map(|(_, presence)| presence);
+        let by_dispatch = || appearances.chunk_by(|(a, _), (b, _)| a.shares_dispatch(b));
         let mut markers: Vec<_> = (sums.markers.iter())
             .map(|(name, marker)| Marker { name: name.to_string(), count: marker.count, cycles: marker.cycles })
             .collect();
@@ -81,7 +85,7 @@ impl<'a> Builder<'a> {
             symbol,
             code_object: start.code_object,
             address: start.address,
-            dispatches: dispatches(appearances),
+            dispatches: by_dispatch().map(dispatch).collect(),
             waves: presences().map(|presence| presence.traced_waves).sum(),
             cycles: presences().map(|presence| presence.traced_cycles).sum(),
             exposed: time.iter().map(|activity| activity.exposed).sum(),
@@ -98,9 +102,10 @@ impl<'a> Builder<'a> {
             notes: Vec::new(),
         };
         kernel.notes = notes(self.report, &kernel, sums, presences().any(|presence| presence.launch.is_some()));
-        self.side_files.add_to(&mut kernel, appearances.iter().map(|(file, _)| *file));
+        modelled::add_to(&mut kernel, by_dispatch().map(|engines| engines[0].0))?;
         kernel.advice = advice::give(self.report, &kernel);
         self.report.kernels.push(kernel);
+        Ok(())
     }
 
     fn file(&mut self, path: String) -> usize {
@@ -111,21 +116,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn dispatches(appearances: &[(&TraceFile, Presence)]) -> Vec<Dispatch> {
-    let sum = |engines: &[(&TraceFile, Presence)]| {
-        let first = Dispatch { dispatch: engines[0].0.dispatch, ..Dispatch::default() };
-        engines.iter().fold(first, |sum, (_, engine)| Dispatch {
-            waves: sum.waves + engine.traced_waves,
-            cycles: sum.cycles + engine.traced_cycles,
-            launched_waves: sum.launched_waves + engine.waves,
-            duration: sum.duration.max(engine.engine_cycles),
-            ..sum
-        })
-    };
-    appearances
-        .chunk_by(|(a, _), (b, _)| (a.dispatch, &a.run, a.agent) == (b.dispatch, &b.run, b.agent))
-        .map(sum)
-        .collect()
+fn dispatch(engines: &[(&TraceFile, Presence)]) -> Dispatch {
+    let first = Dispatch { dispatch: engines[0].0.dispatch, ..Dispatch::default() };
+    engines.iter().fold(first, |sum, (_, engine)| Dispatch {
+        waves: sum.waves + engine.traced_waves,
+        cycles: sum.cycles + engine.traced_cycles,
+        launched_waves: sum.launched_waves + engine.waves,
+        duration: sum.duration.max(engine.engine_cycles),
+        ..sum
+    })
 }
 
 /// Why parts of a kernel's report are empty or partial.

@@ -7,7 +7,6 @@ use wavetank_trace::wave::Pc;
 
 use crate::measure::Presence;
 use crate::model::{Limit, Occupancy, Step};
-use crate::record::lds_block_bytes;
 
 /// The field of `COMPUTE_PGM_RSRC1` that counts blocks of VGPRs, less one.
 const VGPR_BLOCKS: u32 = 0x3f;
@@ -63,7 +62,7 @@ fn next_step(mut kernel: Kernel, processor: Processor, workgroup_size: u32, lds_
         }
         kernel.descriptor.rsrc1 -= 1;
     }
-    let block = lds_block_bytes(processor);
+    let block = processor.lds_block_bytes();
     let fewer =
         (0..=lds_bytes.min(processor.capabilities().lds_bytes_per_unit) / block).rev().map(|blocks| block * blocks);
     let lds = std::iter::once(lds_bytes).chain(fewer).find(|&bytes| waves(&kernel, bytes) > now)?;

@@ -320,6 +320,7 @@ fn notes(sides: Pair<Side<'_>>) -> Vec<String> {
     }
     for (name, kernel) in [("A", kernels.a), ("B", kernels.b)] {
         notes.extend(kernel.modelled.as_ref().map(|modelled| format!("{name}: {}", words::model_error(modelled))));
+        notes.extend(kernel.is_truncated().then(|| format!("{name}: {}", words::TRUNCATED)));
     }
     notes
 }

@@ -2,7 +2,9 @@
 
 mod timeline;
 
+use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::Path;
 
 use base64::Engine as _;
 use flate2::Compression;
@@ -36,16 +38,14 @@ const MODULES: [&str; 13] = [
     include_str!("../../page/main.js"),
 ];
 
-/// How many steps the timeline of `file` may have, if it gets one. The largest traces share them by their sizes.
-pub(crate) fn room(traces: &[TraceFile], file: &TraceFile) -> Option<usize> {
+/// How many steps each trace that gets a timeline may have, by its name. The largest traces share them by their sizes.
+pub(crate) fn rooms(traces: &[TraceFile]) -> HashMap<&Path, usize> {
     let mut largest: Vec<&TraceFile> = traces.iter().collect();
-    if largest.len() > MOST_TIMELINES {
-        largest.select_nth_unstable_by_key(MOST_TIMELINES, |trace| (std::cmp::Reverse(trace.size), &trace.name));
-        largest.truncate(MOST_TIMELINES);
-    }
+    largest.sort_by_key(|trace| (std::cmp::Reverse(trace.size), &trace.name));
+    largest.truncate(MOST_TIMELINES);
     let bytes: u64 = largest.iter().map(|trace| trace.size).sum();
-    let steps = u128::from(MOST_STEPS) * u128::from(file.size) / u128::from(bytes.max(1));
-    largest.iter().any(|&trace| std::ptr::eq(trace, file)).then_some(steps as usize)
+    let steps = |size: u64| (u128::from(MOST_STEPS) * u128::from(size) / u128::from(bytes.max(1))) as usize;
+    largest.into_iter().map(|trace| (trace.name.as_path(), steps(trace.size))).collect()
 }
 
 /// Compressed, as Base64. Users' text in it cannot end the element that holds it.

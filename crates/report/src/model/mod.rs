@@ -414,6 +414,11 @@ impl Kernel {
         std::iter::successors(instruction.in_loop, |&index| self.loops[index].parent).count()
     }
 
+    /// Whether `--profile` timed only the beginnings of its waves.
+    pub fn is_truncated(&self) -> bool {
+        self.modelled.as_ref().is_some_and(|modelled| modelled.truncated)
+    }
+
     /// Whether any instruction that ran has a source line.
     pub fn has_lines(&self) -> bool {
         !self.lines.is_empty()

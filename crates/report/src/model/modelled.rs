@@ -11,6 +11,8 @@ pub struct Modelled {
     pub card: String,
     /// How far the model's wave times are from real ones.
     pub error: ModelError,
+    /// Whether timing stopped before the workgroups had ended. The cycles are then too low; `seconds` is scaled up.
+    pub truncated: bool,
     /// The estimated time of a dispatch. This and the next two are means over the dispatches.
     pub seconds: f64,
     /// The floating-point and matrix operations of a dispatch.

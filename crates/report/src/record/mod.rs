@@ -6,12 +6,11 @@ mod stays;
 mod steps;
 
 use rustc_hash::FxHashMap;
-use wavetank_isa::{Family, Processor};
 use wavetank_trace::capture::Code;
 use wavetank_trace::health::{Health, WaveCounts};
 use wavetank_trace::stitch::{Stitcher, Walk};
 use wavetank_trace::wave::{
-    self, Counters, Dispatch, Event, Location, Occupancy, Options, OtherSimd, Pc, ShaderData, Sink, Wave,
+    self, Counters, Dispatch, Event, Location, Occupancy, Options, OtherSimd, Pc, Progress, ShaderData, Sink, Wave,
 };
 use wavetank_trace::{Cycle, Generation, TraceError};
 
@@ -20,8 +19,6 @@ pub(crate) use sites::{Flow, Kind, Site, SiteId, Sites};
 pub(crate) use stays::Stay;
 pub(crate) use steps::Steps;
 
-/// Progress is reported about every so many bytes.
-const PROGRESS_STEP: usize = 1 << 20;
 /// The hardware's clocks have 48 bits or fewer.
 const LAST_TIME: Cycle = 1 << 48;
 
@@ -94,12 +91,11 @@ impl<'a> Recorder<'a> {
             stays: stays::Pairing::default(),
             shader_data: Vec::new(),
             with_counters: self.with_counters,
-            progress,
-            reported: 0,
+            progress: Progress::new(progress),
         };
         let options = Options { instructions_only: true, all_records: true, ..options.clone() };
         let summary = wave::decode(trace, &options, &mut sink);
-        progress((trace.len() - sink.reported) as u64);
+        sink.progress.finish(trace.len());
         let Listener { mut recording, counts, stays, shader_data, .. } = sink;
         let summary = summary?;
         self.sites.catch_up(self.code, self.stitcher.lines());
@@ -118,20 +114,11 @@ impl<'a> Recorder<'a> {
         for dispatch in recording.dispatches.iter_mut().filter(|_| summary.header.generation() == Generation::Gfx9) {
             if let Ok(object) = self.code.object(dispatch.entry_point.code_object) {
                 let blocks = dispatch.lds_bytes / summary.header.lds_block_bytes();
-                dispatch.lds_bytes = blocks * lds_block_bytes(object.target().processor);
+                dispatch.lds_bytes = blocks * object.target().processor.lds_block_bytes();
             }
         }
         recording.marks = Marks::read(self.code, &recording.stays, &shader_data);
         Ok((recording, Health { summary, waves: counts }))
-    }
-}
-
-/// A workgroup's LDS is allocated in multiples of this.
-pub(crate) fn lds_block_bytes(processor: Processor) -> u32 {
-    match processor.family() {
-        Family::Gfx950 => 1280,
-        Family::Gfx1250 => 2048,
-        _ => 512,
     }
 }
 
@@ -148,8 +135,7 @@ struct Listener<'s, 'a> {
     stays: stays::Pairing,
     shader_data: Vec<ShaderData>,
     with_counters: bool,
-    progress: &'s dyn Fn(u64),
-    reported: usize,
+    progress: Progress<'s>,
 }
 
 fn open(wave: &Wave) -> (Walk, TracedWave) {
@@ -206,9 +192,6 @@ impl Sink for Listener<'_, '_> {
     }
 
     fn progress(&mut self, bytes: usize) {
-        if bytes - self.reported >= PROGRESS_STEP {
-            (self.progress)((bytes - self.reported) as u64);
-            self.reported = bytes;
-        }
+        self.progress.reach(bytes);
     }
 }

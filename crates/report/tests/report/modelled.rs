@@ -10,7 +10,7 @@ use crate::made_up::{MadeUp, SUM, usual};
 use crate::{assert_says, instruction, report};
 
 /// Gives the loads of [`SUM`] bank conflicts of 4 ways, and 8 cache lines where 2 would do.
-pub fn add_side_file(code: &MadeUp, version: u32) {
+pub fn add_side_file(code: &MadeUp) {
     let kernel = report(code.path()).kernels.remove(0);
     let figures = |start| InstructionFigures {
         code_object: 3,
@@ -21,7 +21,7 @@ pub fn add_side_file(code: &MadeUp, version: u32) {
         ..InstructionFigures::default()
     };
     let file = Modelled {
-        version,
+        version: Modelled::VERSION,
         card: "RX 7900 XTX".into(),
         kernel: kernel.symbol.clone().unwrap(),
         error: ModelError { median: 0.12, worst: 0.4, extrapolated: false },
@@ -37,7 +37,7 @@ pub fn add_side_file(code: &MadeUp, version: u32) {
         ],
         ..Modelled::default()
     };
-    fs::write(code.path().join(Modelled::file_name("run", 5, 1)), serde_json::to_vec(&file).unwrap()).unwrap();
+    fs::write(code.path().join("run_5_modelled_1.json"), serde_json::to_vec(&file).unwrap()).unwrap();
 }
 
 fn breaches(report: &Report, limit: &str) -> Option<usize> {
@@ -52,7 +52,7 @@ fn modelled_figures_are_labelled_and_can_be_held_to_limits() {
     assert_eq!(breaches(&measured, "lds-conflicts=0"), None);
     assert_eq!(["wave-cycles=4252", "wave-cycles=4251"].map(|limit| breaches(&measured, limit)), [Some(0), Some(1)]);
 
-    add_side_file(&code, 1);
+    add_side_file(&code);
     let report = report(code.path());
     let summary = text::summary(&report);
     assert_says(
@@ -83,15 +83,4 @@ fn modelled_figures_are_labelled_and_can_be_held_to_limits() {
             "{name}"
         );
     }
-}
-
-#[test]
-#[ignore = "needs LLVM"]
-fn a_side_file_of_a_later_release_is_named_and_left_out() {
-    let code = MadeUp::assemble(SUM);
-    code.record(usual);
-    add_side_file(&code, Modelled::VERSION + 1);
-    let report = report(code.path());
-    assert!(report.kernels[0].modelled.is_none());
-    assert_says(&text::summary(&report), "run_5_modelled_1.json are left out: it has version 2");
 }

@@ -23,7 +23,7 @@ fn the_script_passes_prettier_eslint_and_tsc() {
 fn the_page_works_in_a_browser() {
     let (full, bare) = (hostile(), MadeUp::assemble(SUM));
     let save = |name: &str, code: &MadeUp| fs::write(full.path().join(name), crate::page(code.path())).unwrap();
-    crate::modelled::add_side_file(&full, 1);
+    crate::modelled::add_side_file(&full);
     save("full.html", &full);
     fs::remove_file(bare.record(usual).join(CODE)).unwrap();
     save("no-code.html", &bare);

@@ -10,9 +10,9 @@ use tempfile::{TempDir, TempPath};
 use super::{CaptureError, names};
 
 /// The most bytes that an archive may unpack to.
-pub const MOST_ARCHIVE_BYTES: u64 = 16 << 30;
+const MOST_ARCHIVE_BYTES: u64 = 16 << 30;
 /// The most members that an archive may have.
-pub const MOST_ARCHIVE_FILES: usize = 200_000;
+const MOST_ARCHIVE_FILES: usize = 200_000;
 /// The most that a tar archive may spend on describing one member. Its reader keeps that in memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
@@ -27,7 +27,11 @@ enum Failure {
 
 impl Failure {
     fn of(self, file: &Path) -> CaptureError {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         match self {
+            Self::Io(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                CaptureError::Unpack(file.to_owned(), error)
+            }
             Self::Io(error) => CaptureError::Read(file.to_owned(), error),
             Self::Refused(reason) => CaptureError::Refused(file.to_owned(), reason),
         }
@@ -159,5 +163,22 @@ impl<R: Read> Read for Rationed<'_, R> {
         let left = self.allowance.get().checked_sub(count as u64);
         self.allowance.set(left.ok_or_else(too_long)?);
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn compressed_traces_share_the_limit() {
+        let mut gzip = flate2::write::GzEncoder::new(tempfile::NamedTempFile::new().unwrap(), Default::default());
+        gzip.write_all(&[0; 100]).unwrap();
+        let file = gzip.finish().unwrap();
+        let with_room = |room| inflate(file.path(), Path::new("x.att.gz"), MOST_ARCHIVE_BYTES - room);
+        assert_eq!(with_room(100).unwrap().1, 100);
+        assert!(with_room(99).unwrap_err().to_string().starts_with("x.att.gz is refused: it unpacks to over 16 GiB"));
     }
 }

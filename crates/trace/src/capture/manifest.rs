@@ -1,32 +1,35 @@
 //! The JSON files that say what the traces do not: above all, where code was loaded before the trace began.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use serde::de::{DeserializeOwned, Error};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::json::{Json, JsonError, MOST_JSON_BYTES};
 use super::{CaptureError, Code, Root, TraceFile};
 use crate::wave::LoadedObject;
 
-/// A larger `RUN_results.json` is not read: it would take longer than the traces, which seldom need it.
-const LARGEST_RESULTS: u64 = 16 << 20;
+/// The newest version of `capture.json` and of `code_objects.json`.
+const VERSION: u32 = 1;
 
 /// The contents of `capture.json`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Description {
-    /// The GPU, such as `gfx1100`.
-    pub target: Option<String>,
-    /// The name of the kernel.
-    pub kernel: Option<String>,
     /// The shader engines that traced instructions. The others record only the starts and ends of waves.
     pub instruction_traced_engines: Option<Vec<u64>>,
 }
 
+/// The contents of `code_objects.json`, unless it is the bare list.
+#[derive(Deserialize)]
+struct List {
+    code_objects: Vec<Listed>,
+}
+
 /// An item of `code_objects.json`.
 #[derive(Deserialize)]
+#[serde(expecting = "an object with `id`, `file` and `load_address`")]
 pub(super) struct Listed {
     pub id: u64,
     pub file: PathBuf,
@@ -75,26 +78,16 @@ impl Manifests {
             let places: Vec<PathBuf> = within.map(Path::to_owned).chain(above).collect();
             let nearest = |name| places.iter().map(|place| place.join(name)).find(|file| file.is_file());
             if let Some(file) = nearest("capture.json") {
-                manifests.description = read_json(root, &file)?;
+                let description = Json::read(&file, MOST_JSON_BYTES).and_then(|json| json.parse_up_to(VERSION));
+                manifests.description = description.map_err(|error| CaptureError::Json(root.show(&file), error))?;
             }
             if let Some(file) = nearest("code_objects.json") {
-                let mut listed: Vec<Listed> = read_json(root, &file)?;
-                let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-                if let Some(object) = listed.iter().find(|object| sealed && !object.file.components().all(stays_inside))
-                {
-                    let reason = format!("it names {}, which is outside the archive", object.file.display());
-                    return Err(CaptureError::Refused(root.show(&file), reason));
-                }
-                listed.iter_mut().for_each(|object| object.file = file.with_file_name(&object.file));
-                manifests.listed.insert(folder.to_owned(), listed);
+                manifests.listed.insert(folder.to_owned(), read_list(root, &file, sealed)?);
             }
         }
         for trace in traces {
             let file = root.folder.join(format!("{}_results.json", trace.run));
-            manifests
-                .results
-                .entry(trace.run.clone())
-                .or_insert_with(|| loaded_by_results(root, &file).unwrap_or_default());
+            manifests.results.entry(trace.run.clone()).or_insert_with(|| loaded_by_results(&file).unwrap_or_default());
         }
         Ok(manifests)
     }
@@ -115,22 +108,41 @@ impl Manifests {
     }
 }
 
+/// The items of a `code_objects.json`, with complete paths.
+fn read_list(root: Root<'_>, file: &Path, sealed: bool) -> Result<Vec<Listed>, CaptureError> {
+    let read = || -> Result<Vec<Listed>, JsonError> {
+        let json = Json::read(file, MOST_JSON_BYTES)?;
+        if json.is_list() { json.parse() } else { Ok(json.parse_up_to::<List>(VERSION)?.code_objects) }
+    };
+    let mut listed = read().map_err(|error| CaptureError::Json(root.show(file), error))?;
+    let refuse = |reason| Err(CaptureError::Refused(root.show(file), reason));
+    let mut files = BTreeMap::new();
+    for Listed { id, file: name, .. } in &listed {
+        if *id == 0 {
+            return refuse(format!("it gives {} the id 0, which stands for no code object", name.display()));
+        }
+        if let Some(other) = files.insert(id, name).filter(|&other| other != name) {
+            return refuse(format!("it gives both {} and {} the id {id}", other.display(), name.display()));
+        }
+        if sealed && !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            return refuse(format!("it names {}, which is outside the archive", name.display()));
+        }
+    }
+    listed.iter_mut().for_each(|object| object.file = file.with_file_name(&object.file));
+    Ok(listed)
+}
+
 /// The results are cut short when the program crashes, and are seldom needed, so any fault only means doing without.
-fn loaded_by_results(root: Root<'_>, file: &Path) -> Option<Vec<LoadedObject>> {
-    file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_RESULTS)?;
-    let objects = read_json::<Results>(root, file).ok()?.tools.into_iter().flat_map(|tool| tool.code_objects);
+/// Large ones would take longer to read than the traces.
+fn loaded_by_results(file: &Path) -> Option<Vec<LoadedObject>> {
+    let results: Results = file.is_file().then(|| Json::read(file, MOST_JSON_BYTES))?.ok()?.parse().ok()?;
+    let objects = results.tools.into_iter().flat_map(|tool| tool.code_objects);
     let loaded = objects.map(|object| LoadedObject {
         id: object.code_object_id,
         address: object.load_delta,
         size: object.load_size,
     });
     Some(loaded.filter(|object| object.id != 0).collect())
-}
-
-fn read_json<T: DeserializeOwned>(root: Root<'_>, file: &Path) -> Result<T, CaptureError> {
-    let text = fs::read_to_string(file).map_err(|error| CaptureError::Read(root.show(file), error))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| CaptureError::Json(root.show(file), error))
 }
 
 /// A number, or a string of hexadecimal digits after `0x`. Digits alone could be meant either way.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod code;
+mod json;
 mod manifest;
 mod names;
 mod parallel;
@@ -14,11 +15,12 @@ use tempfile::{TempDir, TempPath};
 use walkdir::WalkDir;
 use wavetank_object::Bytes;
 
-pub use archive::{MOST_ARCHIVE_BYTES, MOST_ARCHIVE_FILES};
 pub use code::{Code, CodeError, Function};
+pub use json::{Json, JsonError, MOST_JSON_BYTES};
 pub use manifest::Description;
 pub use parallel::{in_parallel, in_parallel_with};
 
+use crate::modelled::{FileNames, Modelled};
 use crate::wave::Options;
 use manifest::Manifests;
 
@@ -29,15 +31,18 @@ pub enum CaptureError {
     /// A file or folder cannot be read, or an archive is damaged.
     #[error("cannot read {}", .0.display())]
     Read(PathBuf, #[source] io::Error),
+    /// There is no room for what an archive or a compressed trace holds.
+    #[error("cannot unpack {} into a temporary folder; set TMPDIR to one with more room", .0.display())]
+    Unpack(PathBuf, #[source] io::Error),
     /// There is no trace.
     #[error("{} holds no .att file; `rocprofv3 --att` writes them into its output folder", .0.display())]
     NoTrace(PathBuf),
-    /// An archive is past a limit, or has a member that would land outside its folder.
+    /// An archive is past a limit, a path leads out of one, or a list of code objects has an id that cannot be.
     #[error("{} is refused: {}", .0.display(), .1)]
     Refused(PathBuf, String),
     /// A JSON file that describes the capture is not as it should be.
     #[error("cannot use {}", .0.display())]
-    Json(PathBuf, #[source] serde_json::Error),
+    Json(PathBuf, #[source] JsonError),
     /// Different code has the same id, as in the captures of two programs.
     #[error("{} and {} are different code objects with the id {id}; choose one run with --run: {}",
         files[0].display(), files[1].display(), runs.join(", "))]
@@ -90,9 +95,23 @@ pub struct TraceFile {
     /// How to decode it: with the code objects whose addresses the capture gives outside the trace.
     pub options: Options,
     path: PathBuf,
+    /// Where `--profile` would have put its side file.
+    side_file: Option<PathBuf>,
 }
 
 impl TraceFile {
+    /// Whether `other` is a trace of the same launch.
+    pub fn shares_dispatch(&self, other: &Self) -> bool {
+        (self.dispatch, &self.run, self.agent) == (other.dispatch, &other.run, other.agent)
+    }
+
+    /// The figures that lie beside it, if `--profile` wrote it.
+    pub fn modelled(&self) -> Result<Option<Modelled>, CaptureError> {
+        let Some(file) = self.side_file.as_deref().filter(|file| file.is_file()) else { return Ok(None) };
+        let name = || self.name.with_file_name(file.file_name().unwrap_or_default());
+        Modelled::read(file).map(Some).map_err(|error| CaptureError::Json(name(), error))
+    }
+
     /// Its bytes, mapped.
     pub fn read(&self) -> Result<Bytes, CaptureError> {
         wavetank_object::read_file(&self.path).map_err(|error| CaptureError::Read(self.name.clone(), error))
@@ -112,6 +131,7 @@ pub struct Capture {
     code: Code,
     description: Description,
     files: Vec<PathBuf>,
+    unwritten: Vec<PathBuf>,
     /// These hold an unpacked archive and unpacked traces until the capture is dropped.
     _unpacked: Option<TempDir>,
     _inflated: Vec<TempPath>,
@@ -181,7 +201,9 @@ impl Capture {
                 inflated_bytes += size;
             }
         }
-        Ok(Self { traces, code, description: manifests.description, files, _unpacked: unpacked, _inflated: inflated })
+        let unwritten = if is_lone_trace { Vec::new() } else { unwritten(root, &files, &traces, selection) };
+        let description = manifests.description;
+        Ok(Self { traces, code, description, files, unwritten, _unpacked: unpacked, _inflated: inflated })
     }
 
     /// The traces, by dispatch and then by shader engine. There is at least one.
@@ -191,7 +213,7 @@ impl Capture {
 
     /// The traces of each dispatch.
     pub fn dispatches(&self) -> impl Iterator<Item = &[TraceFile]> {
-        self.traces.chunk_by(|a, b| (a.dispatch, &a.run, a.agent) == (b.dispatch, &b.run, b.agent))
+        self.traces.chunk_by(TraceFile::shares_dispatch)
     }
 
     /// The code objects.
@@ -202,6 +224,11 @@ impl Capture {
     /// Where each of its files is on disk, whatever its kind, until the capture is dropped.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// The traces that `--profile` did not get to write, as their side files show.
+    pub(crate) fn unwritten(&self) -> &[PathBuf] {
+        &self.unwritten
     }
 
     /// What `capture.json` says, if there is one.
@@ -230,7 +257,20 @@ fn trace_file(root: Root<'_>, path: &Path) -> Result<TraceFile, CaptureError> {
     let name = root.show(path);
     let size = path.metadata().map_err(|error| CaptureError::Read(name.clone(), error))?.len();
     let names::TraceName { run, agent, engine, dispatch } = names::trace(root.relative(path));
-    Ok(TraceFile { name, run, agent, dispatch, engine, size, options: Options::default(), path: path.to_owned() })
+    let side_file = agent.map(|agent| root.folder.join(FileNames { run: &run, agent, dispatch }.side_file()));
+    let (options, path) = (Options::default(), path.to_owned());
+    Ok(TraceFile { name, run, agent, dispatch, engine, size, options, path, side_file })
+}
+
+/// The names of the selected traces that are not there although their side files are.
+fn unwritten(root: Root<'_>, files: &[PathBuf], traces: &[TraceFile], selection: &Selection) -> Vec<PathBuf> {
+    let claimed: BTreeSet<&PathBuf> = traces.iter().filter_map(|trace| trace.side_file.as_ref()).collect();
+    (files.iter().filter(|file| !claimed.contains(file)))
+        .filter_map(|file| FileNames::of_side_file(root.relative(file)))
+        .filter(|names| selection.run.as_ref().is_none_or(|run| run == names.run))
+        .filter(|names| selection.dispatch.is_none_or(|dispatch| dispatch == names.dispatch))
+        .map(|names| root.shown.join(names.trace()))
+        .collect()
 }
 
 /// Keeps the traces whose `key` is the one `wanted`, if one is.

@@ -37,7 +37,9 @@ pub fn in_parallel_with<'a, S: Send, T: Send>(
         useful => std::thread::available_parallelism().map_or(1, NonZero::get).min(useful),
     };
     let (results, states): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        // Where no more threads may be started, those that there are do it all.
+        let helpers: Vec<_> =
+            (1..threads).map_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
         let own = work();
         let joined =
             helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

@@ -12,7 +12,9 @@ use super::{ExportError, waits};
 use crate::Cycle;
 use crate::capture::{Code, TraceFile};
 use crate::stitch::Stitcher;
-use crate::wave::{self, Counters, Dispatch, Effect, Event, Occupancy, OtherSimd, Realtime, ShaderData, Sink, Wave};
+use crate::wave::{
+    self, Counters, Dispatch, Effect, Event, Occupancy, OtherSimd, Progress, Realtime, ShaderData, Sink, Wave,
+};
 
 /// A file's name, and the first and last time that it covers.
 pub(super) type Span = (String, Cycle, Cycle);
@@ -44,10 +46,11 @@ impl Engine {
     ) -> Result<Self, ExportError> {
         let (trace, engine) = (file.read()?, Self { number: file.engine, ..Self::default() });
         let stitcher = Stitcher::new(code);
-        let mut writer = Writer { folder, listing, stitcher, engine, outcome: Ok(()), progress, reported: 0 };
+        let mut writer =
+            Writer { folder, listing, stitcher, engine, outcome: Ok(()), progress: Progress::new(progress) };
         // Summing the trace has met any fault already, and that is where it is reported.
         let _ = wave::decode(&trace, &file.options, &mut writer);
-        progress((trace.len() - writer.reported) as u64);
+        writer.progress.finish(trace.len());
         writer.outcome.map(|()| writer.engine)
     }
 }
@@ -59,8 +62,7 @@ struct Writer<'a> {
     engine: Engine,
     /// After the first failure nothing more is written.
     outcome: Result<(), ExportError>,
-    progress: &'a dyn Fn(u64),
-    reported: usize,
+    progress: Progress<'a>,
 }
 
 #[derive(Serialize)]
@@ -215,7 +217,6 @@ impl Sink for Writer<'_> {
     }
 
     fn progress(&mut self, bytes: usize) {
-        (self.progress)((bytes - self.reported) as u64);
-        self.reported = bytes;
+        self.progress.reach(bytes);
     }
 }

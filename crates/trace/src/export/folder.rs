@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -18,6 +19,8 @@ use crate::stats::Totals;
 use crate::wave::{Effect, EventKind, Occupancy, Pc};
 use crate::{Generation, TraceError};
 
+/// It is by this file that the viewer knows a folder. So an earlier export's goes first, and the new one comes last.
+const INDEX: &str = "filenames.json";
 const OCCUPANCY_FIELDS: [&str; 11] =
     ["time", "cu", "simd", "wave_id", "start", "kernel_id", "me_id", "pipe_id", "is_ext", "workgroup_id", "cluster_id"];
 
@@ -60,6 +63,12 @@ impl<'a> Folder<'a> {
         let name = format!("ui_output_agent_{}_dispatch_{}", file.agent.unwrap_or(0), file.dispatch);
         let path = parent.join(&name);
         fs::create_dir_all(&path).map_err(|error| ExportError::Write(path.clone(), error))?;
+        match fs::remove_file(path.join(INDEX)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(ExportError::Write(path.join(INDEX), error));
+            }
+            _ => {}
+        }
         Ok(Some(Self {
             path,
             csv: parent.join(format!("stats_{name}.csv")),
@@ -98,7 +107,6 @@ impl<'a> Folder<'a> {
         states.write(&self.path)?;
         self.write_occupancy(&engines)?;
         self.write_realtime(&engines)?;
-        // Last, since it is by this file that the viewer knows a folder.
         self.write_index(&engines)
     }
 
@@ -132,7 +140,7 @@ impl<'a> Folder<'a> {
             "version": VERSION,
             "wave_filenames": waves,
         });
-        write(&self.path.join("filenames.json"), &index)
+        write(&self.path.join(INDEX), &index)
     }
 
     fn write_realtime(&self, engines: &[Engine]) -> Result<(), ExportError> {

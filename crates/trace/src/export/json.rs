@@ -1,6 +1,6 @@
 //! How rocprofv3 writes JSON: compact, with keys in sorted order, and with `null` for most empty lists.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -25,14 +25,21 @@ pub(super) fn write(path: &Path, value: &impl Serialize) -> Result<(), ExportErr
     write_with(path, |out| Ok(serde_json::to_writer(out, value)?))
 }
 
+/// The file gets its name only once it is whole.
 pub(super) fn write_with(
     path: &Path,
     contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<(), ExportError> {
+    let part = path.with_added_extension("part");
     let write = || {
-        let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+        let mut out = BufWriter::with_capacity(1 << 16, File::create(&part)?);
         contents(&mut out)?;
-        out.flush()
+        out.flush()?;
+        fs::rename(&part, path)
     };
-    write().map_err(|error| ExportError::Write(path.to_owned(), error))
+    write().map_err(|error| {
+        // The first failure is the one to tell of.
+        let _ = fs::remove_file(&part);
+        ExportError::Write(path.to_owned(), error)
+    })
 }

@@ -5,11 +5,8 @@ use rustc_hash::FxHashMap;
 use super::Totals;
 use crate::health::{Health, WaveCounts};
 use crate::stitch::{CodeSource, LineId, Placements, Stitcher, Walk};
-use crate::wave::{self, Entry, Options, Pc, Sink, Wave};
+use crate::wave::{self, Entry, Options, Pc, Progress, Sink, Wave};
 use crate::{Cycle, TraceError};
-
-/// Progress is reported about every so many bytes.
-const PROGRESS_STEP: usize = 1 << 20;
 
 /// The totals of any number of traces that ran the same code.
 pub struct Tally<S> {
@@ -32,11 +29,10 @@ impl<S: CodeSource> Tally<S> {
             by_line,
             running: FxHashMap::default(),
             waves: WaveCounts::default(),
-            progress,
-            reported: 0,
+            progress: Progress::new(progress),
         };
         let summary = wave::decode(trace, &Options { instructions_only: true, ..options.clone() }, &mut sink);
-        progress((trace.len() - sink.reported) as u64);
+        sink.progress.finish(trace.len());
         Ok(Health { summary: summary?, waves: sink.waves })
     }
 
@@ -56,8 +52,7 @@ struct Summing<'a, S> {
     /// By id, the waves of which parts are done: the walk, and the end of the last entry summed.
     running: FxHashMap<u64, (Walk, Cycle)>,
     waves: WaveCounts,
-    progress: &'a dyn Fn(u64),
-    reported: usize,
+    progress: Progress<'a>,
 }
 
 impl<S: CodeSource> Sink for Summing<'_, S> {
@@ -76,10 +71,7 @@ impl<S: CodeSource> Sink for Summing<'_, S> {
     }
 
     fn progress(&mut self, bytes: usize) {
-        if bytes - self.reported >= PROGRESS_STEP {
-            (self.progress)((bytes - self.reported) as u64);
-            self.reported = bytes;
-        }
+        self.progress.reach(bytes);
     }
 }
 

@@ -10,6 +10,7 @@ mod counters;
 mod gfx9;
 mod gfx9_wave;
 mod output;
+mod progress;
 mod rdna;
 mod rdna_wave;
 mod records;
@@ -21,6 +22,7 @@ use std::collections::BTreeMap;
 
 pub use code_map::LoadedObject;
 pub use codes::Operation;
+pub use progress::Progress;
 pub use records::{
     Anchor, Category, Counters, Dispatch, Entry, Event, EventKind, Location, Occupancy, OtherSimd, Pc, Queue, Realtime,
     Segment, ShaderData, State, Wave,
