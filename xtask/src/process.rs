@@ -1,6 +1,6 @@
 //! Running other programs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,11 @@ use anyhow::{Context, Result, ensure};
 /// The workspace's folder.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
+}
+
+/// Where cargo has put this program, such as `target/debug`.
+pub fn programs() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.parent().context("xtask is in no folder")?.to_owned())
 }
 
 /// The cargo that started this program, in the workspace's folder.

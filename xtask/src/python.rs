@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::process;
-use crate::setup::Variables;
+use crate::setup::{Variables, meet_needs};
 
 const REQUIREMENTS: &str = "python/tests/requirements.txt";
 
@@ -20,14 +20,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let variables = if args.command[0] == "pytest" { crate::test::meet_needs().variables } else { Variables::new() };
+    let variables = if args.command[0] == "pytest" { meet_needs().variables } else { Variables::new() };
     process::run(module()?.args(args.command).envs(variables))
 }
 
 /// `python -m`, in a virtual environment that has the requirements, this checkout's package and the program.
 pub fn module() -> Result<Command> {
-    let this_program = env::current_exe()?;
-    let programs = this_program.parent().context("xtask is in no folder")?;
+    let programs = process::programs()?;
     let folder = programs.with_file_name("python");
     let (python, installed) = (folder.join("bin/python"), folder.join("requirements.txt"));
     let requirements = process::root().join(REQUIREMENTS);
@@ -40,7 +39,7 @@ pub fn module() -> Result<Command> {
     }
 
     let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([programs.to_owned(), folder.join("bin")].into_iter().chain(env::split_paths(&path)))?;
+    let path = env::join_paths([programs.clone(), folder.join("bin")].into_iter().chain(env::split_paths(&path)))?;
     let mut command = Command::new(python);
     command.arg("-m").current_dir(process::root()).env("PATH", path).env("PYTHONPATH", process::root().join("python"));
     command.env("WAVETANK_PROGRAM", programs.join("wavetank")).env("PYTEST_PLUGINS", "wavetank.pytest_plugin");

@@ -10,18 +10,18 @@ use anyhow::{Context, Result};
 use crate::process;
 
 /// Something that tests ask for with `#[ignore = "needs ..."]`.
-pub struct Need {
+struct Need {
     /// The word by which a test's reason names it.
-    pub word: &'static str,
+    word: &'static str,
     /// Installs it if it is missing, and gives the variables through which tests find it.
-    pub meet: fn() -> Result<Variables>,
+    meet: fn() -> Result<Variables>,
 }
 
 pub type Variables = Vec<(&'static str, OsString)>;
 
 /// Later ones may build on earlier ones.
-pub const NEEDS: &[Need] = &[
-    Need { word: "LLVM", meet: llvm },
+const NEEDS: &[Need] = &[
+    Need { word: "LLVM", meet: || debian(&LLVM_PACKAGES) },
     Need { word: "SDK", meet: hip_sdk },
     Need { word: "Node", meet: node },
     Need { word: "Chromium", meet: || debian(&[("chromium", "chromium")]) },
@@ -30,6 +30,30 @@ pub const NEEDS: &[Need] = &[
     Need { word: "AVX2", meet: || cpu_has(is_x86_feature_detected!("avx2")) },
     Need { word: "AVX-512", meet: || cpu_has(is_x86_feature_detected!("avx512vl")) },
 ];
+
+/// What came of setting up, by the words of the needs.
+pub struct Needs {
+    pub met: Vec<&'static str>,
+    pub unmet: Vec<&'static str>,
+    pub variables: Variables,
+}
+
+pub fn meet_needs() -> Needs {
+    let (mut met, mut unmet, mut variables) = (Vec::new(), Vec::new(), Variables::new());
+    for need in NEEDS {
+        match (need.meet)() {
+            Ok(more) => {
+                variables.extend(more);
+                met.push(need.word);
+            }
+            Err(error) => {
+                eprintln!("tests that need {} will be skipped: {error:#}", need.word);
+                unmet.push(need.word);
+            }
+        }
+    }
+    Needs { met, unmet, variables }
+}
 
 fn cpu_has(feature: bool) -> Result<Variables> {
     feature.then(Vec::new).context("this CPU lacks it")
@@ -42,10 +66,6 @@ const LLVM_PACKAGES: [(&str, &str); 4] = [
     ("llvm-22", "llvm-objdump-22"),
     ("clang-tools-22", "clang-offload-bundler-22"),
 ];
-
-fn llvm() -> Result<Variables> {
-    debian(&LLVM_PACKAGES)
-}
 
 /// Node, and the packages that check and drive the report's page.
 fn node() -> Result<Variables> {
@@ -85,8 +105,8 @@ fn apt_get() -> Result<Command> {
 fn hip_sdk() -> Result<Variables> {
     // Naming a test gives the dependencies the features that they have under `cargo test`, so nothing is built twice.
     process::run(process::cargo().args(["build", "--workspace", "--bin", "wavetank", "--test", "commands"]))?;
-    let this_program = std::env::current_exe()?;
-    let hipcc = this_program.with_file_name("hipcc");
+    let programs = process::programs()?;
+    let hipcc = programs.join("hipcc");
     fs::write(&hipcc, "#!/bin/sh\nexec \"$(dirname \"$0\")/wavetank\" cc \"$@\"\n")?;
     fs::set_permissions(&hipcc, fs::Permissions::from_mode(0o755))?;
 
@@ -94,7 +114,7 @@ fn hip_sdk() -> Result<Variables> {
         ("WAVETANK_TEST_HIPCC", hipcc.clone().into()),
         ("WAVETANK_CLANG", "clang++-22".into()),
         // Every build unpacks its own runtime, which would pile up in the user's cache.
-        ("WAVETANK_CACHE", this_program.with_file_name("cache").into()),
+        ("WAVETANK_CACHE", programs.join("cache").into()),
     ];
     process::output(Command::new(hipcc).arg("--version").envs(variables.iter().cloned()))?;
     Ok(variables)

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::setup::{NEEDS, Variables};
+use crate::setup::{Needs, meet_needs};
 use crate::{process, python};
 
 /// Install what the tests need, then run them
@@ -16,30 +16,6 @@ pub struct Args {
     package: Vec<String>,
     /// Only the tests whose names contain this
     filter: Option<String>,
-}
-
-/// What came of setting up, by the words of the needs.
-pub struct Needs {
-    met: Vec<&'static str>,
-    unmet: Vec<&'static str>,
-    pub variables: Variables,
-}
-
-pub fn meet_needs() -> Needs {
-    let (mut met, mut unmet, mut variables) = (Vec::new(), Vec::new(), Variables::new());
-    for need in NEEDS {
-        match (need.meet)() {
-            Ok(more) => {
-                variables.extend(more);
-                met.push(need.word);
-            }
-            Err(error) => {
-                eprintln!("tests that need {} will be skipped: {error:#}", need.word);
-                unmet.push(need.word);
-            }
-        }
-    }
-    Needs { met, unmet, variables }
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::process;
 use usage::Usage;
@@ -37,13 +37,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let this_program = std::env::current_exe()?;
-    let target = this_program.ancestors().nth(2).context("xtask is not in a target folder")?;
+    let programs = process::programs()?;
     if args.wavetank.is_none() {
         process::run(process::cargo().args(["build", "--release"]))?;
     }
-    let wavetank = args.wavetank.map_or(Ok(target.join("release/wavetank")), std::path::absolute)?;
-    let bench = Bench { wavetank, built: target.join("bench"), gpus: args.gpu, runs: args.runs };
+    let wavetank = args.wavetank.map_or(Ok(programs.with_file_name("release/wavetank")), std::path::absolute)?;
+    let bench = Bench { wavetank, built: programs.with_file_name("bench"), gpus: args.gpu, runs: args.runs };
     bench.compile()?;
     println!("{}, {} cores", cpu_name()?, std::thread::available_parallelism()?);
     bench.speed()?;
