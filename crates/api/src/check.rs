@@ -14,13 +14,20 @@ use crate::findings::Report;
 use crate::settings::Settings;
 use crate::{Control, Error, Gpu, Launch, Stop};
 
+/// Whether the settings ask for the checker, unless they also ask for what it rules out.
+#[doc(hidden)]
+pub fn is_wanted(settings: &Settings) -> Result<bool, Error> {
+    let is_wanted = settings.check.is_some() || settings.seed.is_some() || settings.dump;
+    if is_wanted && settings.profile.is_some() {
+        return Err(Error::Settings("a run cannot be profiled while it is checked, shuffled or dumped".to_owned()));
+    }
+    Ok(is_wanted)
+}
+
 /// The checker that the settings ask for, if any.
 pub(crate) fn checker(settings: &Settings, memory: &Arc<Memory>) -> Result<Option<Arc<Checker>>, Error> {
-    if settings.check.is_none() && settings.seed.is_none() && !settings.dump {
+    if !is_wanted(settings)? {
         return Ok(None);
-    }
-    if settings.profile.is_some() {
-        return Err(Error::Settings("a run cannot be profiled while it is checked, shuffled or dumped".to_owned()));
     }
     let suppressions = settings.suppressions.as_deref().map(Suppressions::read).transpose().map_err(Error::Settings)?;
     let options = Options {
@@ -39,7 +46,7 @@ impl Gpu {
         self.checker().map(Checker::take_report).unwrap_or_default()
     }
 
-    /// For wavetank's own HIP runtime, which copies memory by itself. Later releases may change it.
+    /// For wavetank's own HIP runtime, which copies memory by itself.
     #[doc(hidden)]
     pub fn checker(&self) -> Option<&Checker> {
         self.0.allocator.checker.as_deref()

@@ -37,8 +37,8 @@ pub(crate) struct Shared {
 impl Gpu {
     /// Makes a GPU whose kernels print to standard output and standard error.
     ///
-    /// It follows the settings' `gpu` (by default gfx942), `threads`, `compute_units`, `full_size` and `simd`.
-    /// With several `devices`, it holds the memory of them all.
+    /// The target is gfx942 unless the settings name another. With several `devices`, it holds the memory of them all.
+    /// It leaves `timeout`, `log` and `findings` to its caller, who can end a launch through [`Control`](crate::Control).
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Self::with_output(settings, Standard)
     }
@@ -113,6 +113,7 @@ impl Gpu {
     ///
     /// # Safety
     /// As for that, or for its read-only form unless they are `writable`.
+    #[doc(hidden)]
     pub unsafe fn register_as_device(&self, address: usize, size: usize, writable: bool) -> Result<Buffer, Error> {
         // SAFETY: the caller makes the same promise.
         unsafe { self.0.allocator.register(address, size, writable, MemoryKind::Device) }
@@ -129,6 +130,7 @@ impl Gpu {
     }
 
     /// The allocation that held the byte at `address`, if it was freed lately.
+    #[doc(hidden)]
     pub fn freed_allocation(&self, address: usize) -> Option<Allocation> {
         let nearest = self.0.device.memory().nearest(address as u64)?;
         nearest.released.then(|| Allocation::of(nearest.allocation))

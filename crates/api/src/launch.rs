@@ -34,6 +34,7 @@ impl Launch {
     }
 
     /// Makes cooperative launches the grids of one `multi_grid_group`. They must then run at the same time.
+    #[doc(hidden)]
     pub fn join(launches: &mut [Self]) -> Result<(), Error> {
         let Some(first) = launches.first() else { return Ok(()) };
         let barrier = Arc::new(Words::new(&first.kernel.module().gpu.0.allocator, 1)?);

@@ -20,11 +20,16 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # What later releases keep
+//!
+//! All that these pages show, but not the wording of messages, modelled times, or the code that is generated. What is
+//! hidden from them is for wavetank's own front ends, and may change. So may a type that this crate does not export, such
+//! as that of a field of [`generator::Target`]: parse and print a target instead.
 
 pub mod check;
 mod dispatches;
 mod error;
-// For wavetank's own front ends. Later releases may change it.
 #[doc(hidden)]
 pub mod files;
 pub mod gemm;
@@ -39,7 +44,6 @@ mod properties;
 mod services;
 pub mod settings;
 mod shape;
-// For wavetank's own front ends. Later releases may change it.
 #[doc(hidden)]
 pub mod signature;
 mod stop;

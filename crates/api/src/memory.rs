@@ -136,7 +136,7 @@ impl Buffer {
 
     /// Fills `bytes` from `offset` on.
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        let from = self.at(offset)?;
+        let from = self.at(offset, bytes.len())?;
         self.allocator.memory.read(from, bytes).map_err(Error::of_memory)?;
         self.checker.iter().for_each(|checker| checker.transfer(bytes.as_ptr() as u64, Some(from), bytes.len() as u64));
         Ok(())
@@ -144,28 +144,33 @@ impl Buffer {
 
     /// Stores `bytes` from `offset` on.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        let to = self.at(offset)?;
+        let to = self.at(offset, bytes.len())?;
         self.allocator.memory.write(to, bytes).map_err(Error::of_memory)?;
         self.checker.iter().for_each(|checker| checker.transfer(to, None, bytes.len() as u64));
         Ok(())
     }
 
     /// Makes kernels find it freed, until it is [resumed](Self::resume) at the same address.
+    #[doc(hidden)]
     pub fn suspend(&self) {
         self.tell(Checker::suspend);
         self.allocator.memory.suspend(self.address() as u64);
     }
 
     /// Undoes [`suspend`](Self::suspend), and [leaves it uninitialised](Self::leave_uninitialized).
+    #[doc(hidden)]
     pub fn resume(&self) {
         self.allocator.memory.resume(self.address() as u64);
         self.tell(Checker::allocated);
         self.leave_uninitialized();
     }
 
-    fn at(&self, offset: usize) -> Result<u64, Error> {
-        let beyond = || Error::Range(format!("offset {offset} is past the end of {}", self.allocation));
-        (offset <= self.size()).then(|| (self.address() + offset) as u64).ok_or_else(beyond)
+    /// The GPU's own check would take a neighbour's bytes for these.
+    fn at(&self, offset: usize, length: usize) -> Result<u64, Error> {
+        if offset.saturating_add(length) > self.size() {
+            return Err(Error::Range(format!("{length} bytes at offset {offset} pass the end of {}", self.allocation)));
+        }
+        Ok((self.address() + offset) as u64)
     }
 }
 

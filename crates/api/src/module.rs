@@ -44,6 +44,7 @@ impl Module {
     }
 
     /// Makes its kernels use the managed variables of `owner`, which is another load of the same code object.
+    #[doc(hidden)]
     pub fn share_managed(&self, owner: &Self) -> Result<(), Error> {
         for storage in owner.object().symbols() {
             if let Some(pointer) = storage.name.strip_suffix(MANAGED_SUFFIX).and_then(|name| self.image.symbol(name)) {
@@ -156,6 +157,11 @@ impl Kernel {
         self.0.name.get_or_init(|| self.object().demangled_name())
     }
 
+    /// Its name without its parameters, such as `scan`.
+    pub fn short_name(&self) -> String {
+        wavetank_object::demangle_without_parameters(self.symbol())
+    }
+
     /// Its name in the code object.
     pub fn symbol(&self) -> &str {
         &self.object().name
@@ -211,6 +217,8 @@ impl Kernel {
 
     /// How many of its workgroups are resident in a compute unit, if each has `workgroup_size` work-items and
     /// `dynamic_lds` more bytes of LDS.
+    ///
+    /// This is HIP's figure, which does not round LDS up to the blocks in which a card hands it out.
     pub fn workgroups_per_compute_unit(&self, workgroup_size: u32, dynamic_lds: usize) -> u32 {
         let (gpu, kernel, resources) = (&self.module().gpu, self.object(), self.resources());
         if !(1..=resources.max_workgroup_size).contains(&workgroup_size) {

@@ -33,6 +33,7 @@ const SEED: &str = "WAVETANK_SEED";
 const DUMP: &str = "WAVETANK_DUMP";
 
 /// The most devices that a program can be shown.
+#[doc(hidden)]
 pub const MAX_DEVICES: usize = 16;
 
 /// How to emulate. A field that is `None` leaves the choice to wavetank.
@@ -103,6 +104,7 @@ impl Settings {
     }
 
     /// How many devices there are.
+    #[doc(hidden)]
     pub fn device_count(&self) -> usize {
         self.devices.map_or(1, NonZeroUsize::get).min(MAX_DEVICES)
     }
@@ -187,12 +189,14 @@ fn parse_switch(text: &str) -> Result<bool, String> {
 }
 
 /// Reads a number of devices.
+#[doc(hidden)]
 pub fn parse_devices(text: &str) -> Result<NonZeroUsize, String> {
     let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_DEVICES);
     count.ok_or_else(|| format!("expected a whole number from 1 to {MAX_DEVICES}"))
 }
 
 /// Reads a time limit in seconds, such as `30` or `0.5`.
+#[doc(hidden)]
 pub fn parse_timeout(text: &str) -> Result<Duration, String> {
     let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     timeout.filter(|timeout| !timeout.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())

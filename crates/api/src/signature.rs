@@ -129,11 +129,6 @@ impl crate::Kernel {
     pub fn signature(&self) -> Vec<Parameter> {
         parameters(self.object())
     }
-
-    /// Its name without its parameters, such as `scan`.
-    pub fn short_name(&self) -> String {
-        wavetank_object::demangle_without_parameters(self.symbol())
-    }
 }
 
 #[cfg(test)]

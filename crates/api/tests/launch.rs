@@ -73,6 +73,15 @@ fn buffers_stay_within_their_bounds_and_the_gpus_size() {
 }
 
 #[test]
+fn a_buffer_does_not_reach_into_its_neighbour() {
+    let (mut bytes, gpu) = ([0_u8; 8], Gpu::new(&Settings::default()).unwrap());
+    let start = bytes.as_mut_ptr().expose_provenance();
+    // SAFETY: the bytes outlive the buffers.
+    let [first, _second] = [0, 4].map(|offset| unsafe { gpu.register(start + offset, 4) }.unwrap());
+    assert!(matches!(first.write(4, &[1]), Err(Error::Range(_))));
+}
+
+#[test]
 fn settings_that_make_no_gpu_are_named() {
     let mut settings = Settings::default();
     settings.gpu = Some("sm_90".into());

@@ -7,8 +7,6 @@ use crate::{Buffer, Gpu, MemoryKind};
 
 /// What fills the gaps between lines: a NaN in every type that has one, so that a stray read shows.
 const FILLER: u8 = 0xff;
-/// The most elements of one matrix that the host will hold.
-const MAX_ELEMENTS: usize = 1 << 28;
 
 /// A problem in a GPU's memory. Each buffer ends with its last element, so that the checker sees any access past it.
 pub struct Data {
@@ -39,9 +37,10 @@ impl Data {
             Maker { gpu, gemm, problem, random, arguments: problem.arguments(solution), buffers: Vec::new() };
         let [m, n, k] = problem.sizes.map(|size| size as usize);
         let padded = |size: usize| size.max(1) + problem.padding as usize;
-        let too_large = |&[rows, columns]: &[usize; 2]| padded(rows).saturating_mul(padded(columns)) > MAX_ELEMENTS;
+        let too_large =
+            |&[rows, columns]: &[usize; 2]| padded(rows).saturating_mul(padded(columns)) > Matrix::MAX_ELEMENTS;
         if let Some([rows, columns]) = [[m, k], [k, n], [m, n]].into_iter().find(too_large) {
-            let limit = format!("a matrix to validate has at most {MAX_ELEMENTS} elements with its padding");
+            let limit = format!("a matrix to validate has at most {} elements with its padding", Matrix::MAX_ELEMENTS);
             return Err(Error::Arguments(format!("{limit}, not {rows} × {columns}")).into());
         }
         let [a, b, scale_a, scale_b, c_layout, d] = problem.layouts(solution);

@@ -60,8 +60,12 @@ pub fn estimate(gemm: &Gemm, problem: &Problem) -> Result<Estimate, RunError> {
     let [short, long] = [passes / 4, passes - passes / 4].map(|passes| passes * pass + k % pass);
     let (first, second) = (bench.prepare(short)?.estimate()?, bench.prepare(long)?.estimate()?);
     let further = second.cycles.saturating_sub(first.cycles) as f64 * f64::from(k - long) / f64::from(long - short);
-    let cycles = second.cycles + further as u64;
-    Ok(Estimate { cycles, time: second.time.mul_f64(cycles as f64 / second.cycles.max(1) as f64), ..second })
+    Ok(with_cycles(&second, second.cycles + further as u64))
+}
+
+/// An estimate of so many cycles, on the same card as `other`.
+pub(super) fn with_cycles(other: &Estimate, cycles: u64) -> Estimate {
+    Estimate { cycles, time: other.time.mul_f64(cycles as f64 / other.cycles.max(1) as f64), ..other.clone() }
 }
 
 /// Runs a GEMM on its card's compute units, and writes its modelled thread trace into a folder.

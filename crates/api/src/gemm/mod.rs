@@ -24,7 +24,9 @@ pub use wavetank_gen::gemm::{Entry, Gemm, KEYS, Key, LoadPath, Operand, Solution
 
 use data::Data;
 pub use estimate::{estimate, profile};
-pub use problem::{Layout, Matrix, Problem};
+#[doc(hidden)]
+pub use problem::Layout;
+pub use problem::{Matrix, Problem};
 pub use reference::Mismatch;
 pub use tune::{Progress, Ranked, Ranking, Search};
 use wavetank_timing::machine::Card;

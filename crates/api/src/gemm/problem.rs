@@ -11,6 +11,9 @@ pub struct Matrix {
 }
 
 impl Matrix {
+    /// The most elements of one that is validated. A later release may raise it.
+    pub const MAX_ELEMENTS: usize = 1 << 28;
+
     /// The matrix with so many rows and columns, and with `element(row, column)` in each place.
     pub fn from_fn([rows, columns]: [usize; 2], mut element: impl FnMut(usize, usize) -> f32) -> Self {
         let values = (0..rows * columns).map(|at| element(at / columns, at % columns)).collect();
@@ -61,6 +64,7 @@ pub struct Problem {
 /// How one of a problem's tensors lies in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Layout {
     /// Its parameter: `a`, `b`, `scale_a`, `scale_b`, `c` or `d`.
     pub name: &'static str,
@@ -109,6 +113,7 @@ impl Problem {
     }
 
     /// How A, B, their scales, C and D lie in memory for a solution.
+    #[doc(hidden)]
     pub fn layouts(&self, solution: &Solution) -> [Layout; 6] {
         let ([m, n, k], block) = (self.sizes.map(|size| size as usize), solution.scale_block.max(1) as usize);
         let [[a, scale_a], [b, scale_b]] =

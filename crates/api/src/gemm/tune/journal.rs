@@ -12,6 +12,8 @@ use super::space::Point;
 use crate::generator::RunError;
 
 const VERSION: u32 = 1;
+/// About 200,000 trials.
+const MAX_MIB: u64 = 128;
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Heading {
@@ -59,16 +61,17 @@ impl Journal {
             return Err(refusal(&"another search is using it"));
         }
         let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(failed)?;
+        if (&file).take(MAX_MIB << 20).read_to_end(&mut bytes).map_err(failed)? as u64 == MAX_MIB << 20 {
+            return Err(refusal(&format_args!("a journal has less than {MAX_MIB} MiB")));
+        }
         let (problem, release) = (&search.problem, env!("CARGO_PKG_VERSION").to_owned());
         let (solution, sizes, padding) = (search.solution.to_yaml(), problem.sizes, problem.padding);
         let heading = Heading { version: VERSION, release, solution, sizes, padding, reads_c: problem.beta != 0.0 };
 
-        let mut lines = bytes.split(|&byte| byte == b'\n');
-        let stored = lines.next().filter(|_| !bytes.is_empty()).map(serde_json::from_slice::<Heading>).transpose();
-        let stored = stored.ok().filter(|stored| stored.as_ref().is_none_or(|stored| stored.version == VERSION));
-        let stored =
-            stored.ok_or_else(|| refusal(&format_args!("it is not the journal of a search, in version {VERSION}")))?;
+        // A full disk or a kill may have left only the start of the heading.
+        let is_begun = serde_json::to_vec(&heading).is_ok_and(|whole| whole.starts_with(&bytes));
+        let foreign = || refusal(&format_args!("it is not the journal of a search, in version {VERSION}"));
+        let stored = (!is_begun).then(|| read_heading(&bytes).ok_or_else(foreign)).transpose()?;
         let mut earlier = BTreeMap::new();
         match stored.filter(|stored| stored.release == heading.release) {
             Some(stored) if stored != heading => {
@@ -77,10 +80,8 @@ impl Journal {
                     format_args!("it is of a search at {m}x{n}x{k} with other settings; delete it, or use another");
                 return Err(refusal(&other));
             }
-            // A search that was killed may have left half a line.
             Some(_) => {
-                let trials = lines.filter_map(|line| serde_json::from_slice::<Trial>(line).ok());
-                earlier.extend(trials.map(|trial| (trial.asked, trial.outcome)));
+                earlier = read_trials(&bytes);
                 file.write_all(if bytes.ends_with(b"\n") { b"" } else { b"\n" }).map_err(failed)?;
             }
             None => file.set_len(0).and_then(|()| append(&file, &heading)).map_err(failed)?,
@@ -95,7 +96,34 @@ impl Journal {
     }
 }
 
+fn read_heading(bytes: &[u8]) -> Option<Heading> {
+    let heading: Heading = serde_json::from_slice(bytes.split(|&byte| byte == b'\n').next()?).ok()?;
+    (heading.version == VERSION).then_some(heading)
+}
+
+/// A search that was killed may have left half a line.
+fn read_trials(bytes: &[u8]) -> BTreeMap<Point, Outcome> {
+    let lines = bytes.split(|&byte| byte == b'\n').skip(1);
+    let trials = lines.filter_map(|line| serde_json::from_slice::<Trial>(line).ok());
+    trials.map(|trial| (trial.asked, trial.outcome)).collect()
+}
+
 /// In one write, so that the lines of several threads do not mix.
 fn append(mut file: &File, value: &impl Serialize) -> io::Result<()> {
     file.write_all((serde_json::to_string(value)? + "\n").as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_of_version_1_opens_whole() {
+        let stored = include_str!("../../../tests/generator/search-1.jsonl");
+        let mut lines = vec![serde_json::to_string(&read_heading(stored.as_bytes()).unwrap()).unwrap()];
+        for (asked, outcome) in read_trials(stored.as_bytes()) {
+            lines.push(serde_json::to_string(&Trial { asked, outcome }).unwrap());
+        }
+        assert_eq!(stored.lines().find(|line| !lines.iter().any(|read| read == line)), None);
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! The search starts from tiles of all sizes, and then always tries the neighbours of the fastest solution whose
 //! neighbours it has not tried. Its course depends on the times alone, so a journal of them is all it needs to resume,
-//! and any number of threads gives the same ranking.
+//! and the number of threads has no part in it.
 
 mod journal;
 mod space;
@@ -18,6 +18,7 @@ use std::thread;
 use journal::{Journal, Outcome};
 use space::{Point, Space};
 
+use super::estimate::with_cycles;
 use super::{Gemm, Problem, Solution, Validation, estimate, generate, validate};
 use crate::Estimate;
 use crate::generator::{Error, LogLevel, RunError};
@@ -133,7 +134,8 @@ impl Search {
             let gemm = generate(&space.solution(point)?)?;
             let settings = Settings { seed: Some(self.problem.seed), ..Settings::default() };
             let validation = validate(&gemm, &self.problem.reduced(&gemm), &settings)?;
-            Ok(Ranked { estimate: estimate(&gemm, &self.problem)?, gemm, validation })
+            // A second estimate could differ a little, and so be out of order.
+            Ok(Ranked { estimate: with_cycles(&untuned, tally.cycles[point]), gemm, validation })
         })?;
         Ok(Ranking { best, untuned, progress })
     }
