@@ -1,10 +1,11 @@
 //! The user's cache. All that it holds can be made again, so it may be deleted whenever nothing is running.
 
 use std::ffi::CString;
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::Write;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -16,9 +17,9 @@ pub enum Error {
     #[error("no folder can serve as the cache ({}); set WAVETANK_CACHE to one that can", .0.join("; "))]
     NoFolder(Vec<String>),
     /// The disk is full, say.
-    #[error("cannot write to {}", path.display())]
+    #[error("cannot write {} into the cache, which WAVETANK_CACHE can move", path.display())]
     Write {
-        /// The folder.
+        /// The file.
         path: PathBuf,
         /// The cause.
         source: io::Error,
@@ -77,6 +78,19 @@ pub fn entry(name: impl AsRef<Path>, contents: Contents, is_complete: impl Fn(&P
         }
     }
     Err(Error::NoFolder(refusals))
+}
+
+/// Writes a file that can be run or loaded. It appears whole or not at all, so any number of processes may do this at once.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(folder)?;
+        file.as_file().write_all(contents.as_ref())?;
+        // It is closed first, since a file that is open for writing cannot be run.
+        Ok(file.into_temp_path().persist(path)?)
+    };
+    write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }
 
 fn users_cache() -> Option<PathBuf> {

@@ -3,10 +3,8 @@
 pub mod cache;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use wavetank_carrier_macro::shared_library;
@@ -27,14 +25,6 @@ impl Library {
 
     fn is_in(&self, folder: &Path) -> bool {
         fs::metadata(folder.join(self.name)).is_ok_and(|file| file.len() == self.bytes.len() as u64)
-    }
-
-    /// The file appears whole or not at all, so any number of processes may do this at once.
-    fn write_to(&self, folder: &Path) -> io::Result<()> {
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(folder)?;
-        file.write_all(self.bytes)?;
-        file.persist(folder.join(self.name))?;
-        Ok(())
     }
 }
 
@@ -61,7 +51,7 @@ fn unpack(kind: &str, libraries: &[Library]) -> Result<PathBuf, Error> {
     let is_complete = |folder: &Path| libraries.iter().all(|library| library.is_in(folder));
     let entry = cache::entry(format!("lib/{kind}-{digest:016x}"), Contents::Libraries, is_complete)?;
     for library in libraries.iter().filter(|library| !entry.is_complete && !library.is_in(&entry.path)) {
-        library.write_to(&entry.path).map_err(|source| Error::Write { path: entry.path.clone(), source })?;
+        cache::write(&entry.path.join(library.name), library.bytes)?;
     }
     Ok(entry.path)
 }
@@ -81,6 +71,11 @@ impl HipRuntime {
     /// The folder that holds `libamdhip64.so` under all its names.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The names of its libraries. The folder may also hold files that another process is still writing.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        HIP.iter().map(|library| library.name)
     }
 
     /// The library that holds the runtime, which the others lead to.

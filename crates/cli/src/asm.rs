@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use wavetank_api::settings::LogLevel;
 use wavetank_isa::parse::Cursor;
 use wavetank_isa::{Processor, Target, WaveSize};
 use wavetank_object::assemble::{Options, assemble};
 
-use crate::{input, log, status};
+use crate::{input, log, output, status};
 
 /// Assemble a source in LLVM's syntax into a code object
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ fn symbol(text: &str) -> Result<(String, i64)> {
 }
 
 pub fn run(Args { file, output, gpu, wave_size, include_folders, symbols }: Args) -> Result<ExitCode> {
-    let source = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let source = input::source(&file)?;
     if source.contains(&0) {
         bail!("{} is not assembly source in UTF-8: it holds zero bytes, as UTF-16 and code objects do", file.display());
     }
@@ -52,8 +52,7 @@ pub fn run(Args { file, output, gpu, wave_size, include_folders, symbols }: Args
     match assemble(&String::from_utf8_lossy(&source), &options) {
         Ok(assembly) => {
             assembly.warnings.iter().for_each(|warning| log::say(LogLevel::Warn, format_args!("warning: {warning}")));
-            wavetank_api::files::write(&output, assembly.code_object)
-                .with_context(|| format!("cannot write {}", output.display()))?;
+            output::write(&output, assembly.code_object)?;
             Ok(ExitCode::SUCCESS)
         }
         Err(failure) => {

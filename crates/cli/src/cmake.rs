@@ -1,11 +1,10 @@
 //! `wavetank cmake`: a toolchain file, and the packages through which CMake finds HIP.
 
+use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use wavetank_carrier::cache::{self, Contents};
@@ -47,8 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let is_complete = |folder: &Path| folder.join(TOOLCHAIN).is_file();
     let entry = cache::entry(format!("cmake/{:016x}", key.finish()), Contents::Programs, is_complete)?;
     for (name, contents) in files.iter().filter(|_| !entry.is_complete) {
-        let path = entry.path.join(name);
-        write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
+        cache::write(&entry.path.join(name), contents)?;
     }
     writeln!(io::stdout(), "{}", entry.path.join(TOOLCHAIN).display())?;
     Ok(ExitCode::SUCCESS)
@@ -56,14 +54,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn text(path: &Path) -> Result<&str> {
     path.to_str().with_context(|| format!("CMake cannot take the path {}, which is not UTF-8", path.display()))
-}
-
-/// The file appears whole or not at all.
-fn write(path: &Path, contents: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(folder)?;
-    file.write_all(contents.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
 }

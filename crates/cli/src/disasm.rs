@@ -3,11 +3,10 @@
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use wavetank_isa::{Decoder, Field, Instruction, Processor, Surroundings, Target, WaveSize};
+use wavetank_isa::{Decoder, Field, Instruction, Processor, Surroundings, WaveSize};
 use wavetank_object::{CodeObject, Section, Symbol, SymbolKind, demangle, demangle_without_parameters};
 
 use crate::input;
@@ -15,11 +14,8 @@ use crate::input;
 /// Print the machine code in a file, as llvm-objdump does
 #[derive(clap::Args)]
 pub struct Args {
-    /// A code object, a bundle, or a host program or library that holds bundles
-    object: PathBuf,
-    /// Only the code that this GPU would run
-    #[arg(long, value_name = "TARGET")]
-    gpu: Option<Target>,
+    #[command(flatten)]
+    object: input::Object,
     /// Only this kernel or device function, by its mangled or its source name
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -29,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let objects = input::code_objects(&args.object, args.gpu)?;
+    let objects = args.object.read()?;
     let lacking = |processor: &Processor| args.wave_size.is_some_and(|size| !processor.supports(size));
     if let Some((processor, size)) =
         objects.iter().map(|object| object.target().processor).find(lacking).zip(args.wave_size)
@@ -53,9 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     out.flush().context("cannot write the listing")?;
     match args.kernel {
-        Some(name) if !found => {
-            bail!("{} has no kernel `{name}`; `wavetank info` lists its kernels", args.object.display())
-        }
+        Some(name) if !found => Err(input::no_kernel(&args.object.path, &name)),
         _ => Ok(ExitCode::SUCCESS),
     }
 }

@@ -1,4 +1,4 @@
-//! What `run` and `env` share: the flags that steer the emulator, and the variables that carry them into a process.
+//! What `run`, `launch` and `env` share: the flags that steer the emulator, and the variables that carry them into a process.
 
 mod rocm;
 
@@ -28,13 +28,13 @@ pub struct Flags {
     /// End a launch that takes longer than this, and say where its waves were
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
-    #[command(flatten)]
-    check: crate::findings::Flags,
     /// Name each instruction that is executed and whose result may differ from a card's in the last places
     #[arg(long)]
     approximate: bool,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Profiling")]
     profile: profile::Flags,
+    #[command(flatten)]
+    check: crate::findings::Flags,
 }
 
 impl Flags {
@@ -49,7 +49,30 @@ impl Flags {
         self.check.apply(&mut settings)?;
         self.profile.apply(&mut settings)?;
         settings.log = log::level();
+        wavetank_api::check::is_wanted(&settings)?;
         Ok(settings)
+    }
+}
+
+/// The GPUs to run on, in turn.
+#[derive(clap::Args)]
+pub struct Gpus {
+    /// The GPU to emulate; with several, run on each in turn [default: one that the code was built for]
+    #[arg(long, value_name = "TARGET,...", value_delimiter = ',', value_parser = emulated_target)]
+    gpu: Vec<Target>,
+}
+
+impl Gpus {
+    pub fn are_several(&self) -> bool {
+        self.gpu.len() > 1
+    }
+
+    /// There is at least one. `None` leaves the choice to the code.
+    pub fn targets(&self, settings: &Settings) -> Result<Vec<Option<Target>>> {
+        match self.gpu[..] {
+            [] => Ok(vec![inherited_target(settings)?]),
+            _ => Ok(self.gpu.iter().copied().map(Some).collect()),
+        }
     }
 }
 

@@ -1,14 +1,16 @@
-//! What the commands that check kernels share: their flags, and the files of findings that they write.
+//! What the commands that check kernels share: their flags, and how they print and store findings.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use wavetank_api::check::Kinds;
+use wavetank_api::check::{Kinds, Renderer};
 use wavetank_api::findings::{Finding, Kind, Report, Severity};
-use wavetank_api::settings::{Dispatches, Settings};
+use wavetank_api::settings::{Dispatches, LogLevel, Settings};
 use wavetank_check::Suppressions;
+
+use crate::{log, output};
 
 /// How to check a run.
 #[derive(clap::Args)]
@@ -72,31 +74,55 @@ pub struct Files {
 impl Files {
     /// Does `work`, and writes the report that it fills, even if it fails.
     pub fn record<T>(&self, work: impl FnOnce(&mut Report) -> Result<T>) -> Result<T> {
-        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-        // A bad path must not be found out after a long run. But if we are killed, no file is better than an empty one.
-        let try_out = |path: &PathBuf| {
-            let file = File::create(path).with_context(|| cannot_write(path))?;
-            let is_removed = path.symlink_metadata().is_ok_and(|file| file.is_file()) && fs::remove_file(path).is_ok();
-            anyhow::Ok((path.clone(), (!is_removed).then_some(file)))
-        };
-        let files = [self.findings.as_ref().map(try_out).transpose()?, self.sarif.as_ref().map(try_out).transpose()?];
-        let mut report = Report::default();
+        let [json, sarif] = [&self.findings, &self.sarif].map(|path| path.as_deref().map(Destination::new).transpose());
+        let (json, sarif, mut report) = (json?, sarif?, Report::default());
         let outcome = work(&mut report);
-        for (is_sarif, (path, kept)) in
-            [false, true].into_iter().zip(files).filter_map(|(form, file)| Some((form, file?)))
-        {
-            let written = kept.map_or_else(|| File::create(&path), Ok).map(BufWriter::new).and_then(|mut file| {
-                if is_sarif {
-                    report.write_sarif(&mut file, &std::env::current_dir()?)
-                } else {
-                    report.write_json(&mut file)
-                }?;
-                file.flush()
-            });
-            written.with_context(|| cannot_write(&path))?;
-        }
+        json.iter().try_for_each(|json| json.write(|out| report.write_json(out)))?;
+        sarif.iter().try_for_each(|sarif| sarif.write(|out| report.write_sarif(out, &std::env::current_dir()?)))?;
         outcome
     }
+}
+
+/// A path that has been found to take a file, so that a bad one does not show only after a long run.
+struct Destination<'a> {
+    path: &'a Path,
+    /// A pipe, say, whose reader would take our closing it for the end.
+    kept: Option<File>,
+}
+
+impl<'a> Destination<'a> {
+    fn new(path: &'a Path) -> Result<Self> {
+        let file = File::create(path).with_context(|| output::cannot_write(path))?;
+        // If we are killed, no file is better than an empty one.
+        let is_removed = path.symlink_metadata().is_ok_and(|file| file.is_file()) && fs::remove_file(path).is_ok();
+        Ok(Self { path, kept: (!is_removed).then_some(file) })
+    }
+
+    fn write(&self, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+        let fill = |file: &File| {
+            let mut out = BufWriter::new(file);
+            match write(&mut out).and_then(|()| out.flush()) {
+                // The findings decide the status, even if `head` has seen enough of them.
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                written => written,
+            }
+        };
+        match &self.kept {
+            Some(file) => fill(file).with_context(|| output::cannot_write(self.path)),
+            None => output::write_with(self.path, fill),
+        }
+    }
+}
+
+/// Prints the findings that the log level lets through, and gives them. Errors come last, where they stay in sight.
+pub fn print<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<&'a Finding> {
+    let level = |finding: &Finding| if finding.severity == Severity::Error { LogLevel::Error } else { LogLevel::Warn };
+    let mut shown: Vec<_> = findings.into_iter().filter(|finding| log::is_on(level(finding))).collect();
+    shown.sort_by_key(|finding| (finding.severity == Severity::Error, finding.severity == Severity::Warning));
+    let (mut renderer, mut out) = (Renderer::default(), BufWriter::new(io::stderr().lock()));
+    // With standard error gone there is no one left to tell, but the status still counts.
+    let _ = shown.iter().try_for_each(|finding| renderer.write(&mut out, finding));
+    shown
 }
 
 /// Such as "1 error, 0 warnings".

@@ -1,7 +1,6 @@
 //! `wavetank info`: what a file's kernels take and need.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -9,16 +8,14 @@ use serde::Serialize;
 use wavetank_isa::{Processor, Target};
 use wavetank_object::{CodeObject, Kernel, Limit};
 
+use crate::findings::counted;
 use crate::input;
 
 /// List the targets and kernels in a file, with their arguments, registers, LDS and occupancy
 #[derive(clap::Args)]
 pub struct Args {
-    /// A code object, a bundle, or a host program or library that holds bundles
-    object: PathBuf,
-    /// Only the code that this GPU would run
-    #[arg(long, value_name = "TARGET")]
-    gpu: Option<Target>,
+    #[command(flatten)]
+    object: input::Object,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -82,9 +79,10 @@ struct ArgumentInfo {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let objects = input::code_objects(&args.object, args.gpu)?;
-    let described = objects.iter().map(|object| describe_object(object, args.gpu)).collect::<Result<_>>();
-    let info = Info { version: VERSION, code_objects: described.with_context(|| args.object.display().to_string())? };
+    let objects = args.object.read()?;
+    let described = objects.iter().map(|object| describe_object(object, args.object.gpu)).collect::<Result<_>>();
+    let info =
+        Info { version: VERSION, code_objects: described.with_context(|| args.object.path.display().to_string())? };
 
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
@@ -153,8 +151,7 @@ fn describe_kernel(object: &CodeObject, kernel: &Kernel, processor: Processor) -
 
 fn print_object(out: &mut impl Write, object: &ObjectInfo) -> io::Result<()> {
     let ObjectInfo { target, code_object_version, bytes, kernels } = object;
-    let plural = if kernels.len() == 1 { "" } else { "s" };
-    writeln!(out, "{target}: code object v{code_object_version}, {bytes} bytes, {} kernel{plural}", kernels.len())?;
+    writeln!(out, "{target}: code object v{code_object_version}, {bytes} bytes, {}", counted(kernels.len(), "kernel"))?;
     kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))
 }
 

@@ -1,17 +1,14 @@
 //! `wavetank launch`: one kernel of any code object, on arrays in `.npy` files.
 
 mod argument;
-pub mod npy;
 mod number;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use anyhow::{Context, Result, bail};
-use wavetank_api::check::Renderer;
-use wavetank_api::findings::{EXIT_FINDINGS, Kind, Report, Severity};
+use wavetank_api::findings::{EXIT_FINDINGS, Kind, Report};
 use wavetank_api::settings::{LogLevel, Settings};
 use wavetank_api::{Control, Gpu, Launch, Shape, Stop};
 use wavetank_isa::Target;
@@ -45,9 +42,8 @@ pub struct Args {
     /// Keep all workgroups resident together, for grid.sync()
     #[arg(long)]
     cooperative: bool,
-    /// The GPU to emulate; with several, launch on each in turn [default: one that the kernel was built for]
-    #[arg(long, value_name = "TARGET,...", value_delimiter = ',', value_parser = emulation::emulated_target)]
-    gpu: Vec<Target>,
+    #[command(flatten)]
+    gpus: emulation::Gpus,
     #[command(flatten)]
     flags: emulation::Flags,
     #[command(flatten)]
@@ -64,12 +60,8 @@ fn dimensions(text: &str) -> Result<[u32; 3], &'static str> {
 pub fn run(args: Args) -> Result<ExitCode> {
     args.files.record(|report| {
         let settings = args.flags.settings()?;
-        let gpus = match args.gpu[..] {
-            [] => vec![emulation::inherited_target(&settings)?],
-            _ => args.gpu.iter().copied().map(Some).collect(),
-        };
-        for gpu in gpus {
-            if let Some(gpu) = gpu.filter(|_| args.gpu.len() > 1) {
+        for gpu in args.gpus.targets(&settings)? {
+            if let Some(gpu) = gpu.filter(|_| args.gpus.are_several()) {
                 log::say(LogLevel::Warn, format_args!("launching on {gpu}"));
             }
             profile::announcing(&settings, || launch_on(gpu, &args, settings.clone(), report))?;
@@ -96,7 +88,7 @@ fn find_kernel<'a>(objects: &'a [CodeObject], args: &Args) -> Result<(&'a CodeOb
         }
         (Some(_), None) => bail!("{path} has several kernels; name one with --kernel{}", suggest("", short_names())),
         (None, Some(name)) if !all.is_empty() => match suggest(name, short_names()) {
-            none if none.is_empty() => bail!("{path} has no kernel `{name}`; `wavetank info` lists its kernels"),
+            none if none.is_empty() => Err(input::no_kernel(&args.object, name)),
             choices => bail!("{path} has no kernel `{name}`{choices}"),
         },
         (None, _) => bail!("{path} has no kernel"),
@@ -123,7 +115,7 @@ fn launch_on(target: Option<Target>, args: &Args, mut settings: Settings, report
     report.merge(found);
     match outcome {
         Ok(()) => {
-            let suffix = target.filter(|_| args.gpu.len() > 1).map(|target| target.processor);
+            let suffix = target.filter(|_| args.gpus.are_several()).map(|target| target.processor);
             arrays.iter().try_for_each(|array| array.save(suffix))
         }
         Err(Stop::Fault(_) | Stop::Cancelled(_)) => Ok(()),
@@ -151,14 +143,7 @@ fn run_in_time(launch: &Launch, settings: &Settings) -> Result<(), Stop> {
 }
 
 fn show(found: &Report, arrays: &[argument::Array], settings: &Settings) {
-    let (mut renderer, mut text) = (Renderer::default(), Vec::new());
-    for finding in found.notes.iter().chain(&found.findings) {
-        if log::is_on(if finding.severity == Severity::Error { LogLevel::Error } else { LogLevel::Warn }) {
-            // With standard error gone there is no one left to tell, but the status still counts.
-            let _ = renderer.write(&mut text, finding);
-        }
-    }
-    let _ = std::io::stderr().write_all(&text);
+    findings::print(found.notes.iter().chain(&found.findings));
     // A finding knows an allocation only by its address.
     if found.findings.iter().any(|finding| finding.kind == Kind::OutOfBounds) {
         arrays.iter().for_each(|array| log::say(LogLevel::Error, format_args!("note: {array}")));

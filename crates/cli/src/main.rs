@@ -16,6 +16,8 @@ mod info;
 mod input;
 mod launch;
 mod log;
+mod npy;
+mod output;
 mod profile;
 mod run;
 mod status;

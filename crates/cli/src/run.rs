@@ -17,12 +17,14 @@ use crate::{emulation, findings, log, profile, status, toolchain};
 
 /// Run a HIP program, or compile and run a HIP source file, on an emulated GPU
 #[derive(clap::Args)]
-#[command(after_help = "Exits with the program's status, or 66 after a finding of severity `error`, or 125 if \
-                        wavetank itself could not go on.")]
+#[command(
+    after_help = "A source's compiler flags go in a variable: HIPCC_COMPILE_FLAGS_APPEND=-Iinclude wavetank run a.hip\n\
+                        Exits with the program's status, or 66 after a finding of severity `error`, or 125 if \
+                        wavetank itself could not go on."
+)]
 pub struct Args {
-    /// The GPU to emulate; with several, run on each in turn [default: one that the program was built for]
-    #[arg(long, value_name = "TARGET,...", value_delimiter = ',', value_parser = emulation::emulated_target)]
-    gpu: Vec<Target>,
+    #[command(flatten)]
+    gpus: emulation::Gpus,
     #[command(flatten)]
     flags: emulation::Flags,
     #[command(flatten)]
@@ -50,13 +52,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn run_on_each(args: &Args, report: &mut Report) -> Result<Outcome> {
     let settings = args.flags.settings()?;
-    match args.gpu[..] {
-        [] => return run_on(emulation::inherited_target(&settings)?, args, &settings, report),
-        [gpu] => return run_on(Some(gpu), args, &settings, report),
-        _ => {}
+    let targets = args.gpus.targets(&settings)?;
+    if let [gpu] = targets[..] {
+        return run_on(gpu, args, &settings, report);
     }
     let mut worst = 0;
-    for &gpu in &args.gpu {
+    for gpu in targets.into_iter().flatten() {
         log::say(LogLevel::Warn, format_args!("running on {gpu}"));
         let outcome = run_on(Some(gpu), args, &settings, report).unwrap_or_else(|error| {
             status::report(&error, EXIT_FAILURE);
@@ -130,7 +131,16 @@ fn find_program(name: &OsStr) -> Result<PathBuf> {
         bail!("cannot run {}: it is a folder", name.display());
     }
     if path.is_file() && is_device_code(&path) {
-        bail!("cannot run {}: it is GPU code, without a host program to launch it", name.display());
+        bail!(
+            "cannot run {}: it is GPU code, without a host program; `wavetank launch` runs its kernels",
+            name.display()
+        );
+    }
+    if path.is_file() && which::which(&path).is_err() {
+        bail!(
+            "cannot run {0}: it is not executable; a script goes after its interpreter, as in `python {0}`",
+            name.display()
+        );
     }
     Ok(path)
 }

@@ -1,6 +1,5 @@
 //! The whole loop on one kernel: generate it, run it, catch a mistake that is planted in it, profile it and report.
 
-use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -13,6 +12,7 @@ use wavetank_report::{Analysis, Options, html};
 use wavetank_trace::capture::{Capture, Selection};
 
 use crate::gemm::{benchmark, generate};
+use crate::output;
 
 const SOLUTION: [(&str, &str); 4] = [("arch", "gfx942"), ("hgemm", "true"), ("trans_A", "T"), ("wgts", "128x128x64")];
 /// No size is a multiple of the tile.
@@ -59,14 +59,13 @@ pub fn show(out: &mut impl Write, folder: &Path) -> Result<()> {
     let options = Options { name: "wavetank demo".to_owned(), timelines: true, ..Options::default() };
     let analysis = Analysis::of(&capture, &options, &|_| {})?;
     ensure!(analysis.checkup.failures.is_empty() && !analysis.report.kernels.is_empty(), "the profile cannot be read");
-    let written = File::create(&page).and_then(|file| html::write(&analysis, BufWriter::new(file)));
-    written.with_context(|| format!("cannot write {}", page.display()))?;
+    output::write_with(&page, |file| html::write(&analysis, BufWriter::new(file)))?;
     writeln!(out, "\n5. Write the report: where its time goes, line by line, with a timeline of its waves")?;
     Ok(writeln!(out, "   {}", page.display())?)
 }
 
 /// Writes a source and assembles it from there, so that findings and reports can quote its lines.
 fn save(gemm: &mut Gemm, source: &str, path: &Path) -> Result<()> {
-    fs::write(path, source).with_context(|| format!("cannot write {}", path.display()))?;
+    output::write(path, source)?;
     Ok(gemm.kernel.replace_assembly(source, path)?)
 }

@@ -4,8 +4,7 @@
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -71,16 +70,14 @@ pub fn search_path(folder: &Path) -> Option<OsString> {
 }
 
 fn make(folder: &Path, runtime: &HipRuntime, original: Option<&Path>) -> Result<()> {
-    let [libraries, programs] = ["lib", toolchain::STAND_IN_FOLDER].map(|name| folder.join(name));
-    [&libraries, &programs].into_iter().try_for_each(fs::create_dir_all)?;
-    let mut hipcc = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(&programs)?;
-    hipcc.write_all(HIPCC.as_bytes())?;
-    hipcc.into_temp_path().persist(programs.join("hipcc"))?;
-    for name in names_in(runtime.folder()) {
-        let (own, place) = (runtime.folder().join(&name), libraries.join(&name));
+    let libraries = folder.join("lib");
+    fs::create_dir_all(&libraries)?;
+    cache::write(&folder.join(toolchain::STAND_IN_FOLDER).join("hipcc"), HIPCC)?;
+    for name in runtime.names() {
+        let (own, place) = (runtime.folder().join(name), libraries.join(name));
         // The names without a version are the linker's too, which needs the real library's symbols and soname.
         let real =
-            original.map(|root| root.join("lib").join(&name)).filter(|real| real.extension() == Some("so".as_ref()));
+            original.map(|root| root.join("lib").join(name)).filter(|real| real.extension() == Some("so".as_ref()));
         if let Some(real) = real.filter(|real| real.is_file())
             && let Err(error) = stub::link_filter(&real, &runtime.core(), &place)
         {

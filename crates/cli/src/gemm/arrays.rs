@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use half::{bf16, f16};
 use wavetank_api::gemm::{Matrix, Problem};
 use wavetank_api::signature::Element;
 
-use crate::launch::npy::{self, Header};
+use crate::npy::{self, Header};
 
 /// The files.
 #[derive(clap::Args)]
@@ -47,9 +47,11 @@ impl Flags {
 
     pub fn write(&self, d: &Matrix) -> Result<()> {
         let Some(path) = &self.d else { return Ok(()) };
-        let bytes: Vec<_> = d.values().iter().flat_map(|value| value.to_le_bytes()).collect();
-        let header = Header::new(Element { kind: 'f', size: 4 }, d.shape().into());
-        npy::write(path, &header, &bytes).with_context(|| format!("cannot write {}", path.display()))
+        npy::write(path, &Header::new(Element { kind: 'f', size: 4 }, d.shape().into()), |offset, piece| {
+            let places = piece.as_chunks_mut().0.iter_mut();
+            places.zip(&d.values()[offset / 4..]).for_each(|(place, value)| *place = value.to_le_bytes());
+            Ok(())
+        })
     }
 }
 
@@ -68,17 +70,22 @@ impl Arrays {
 }
 
 fn read(path: &Path) -> Result<Matrix> {
-    let (Header { element, shape, fortran_order, .. }, bytes) = npy::read(path)?;
+    let (Header { element, shape, fortran_order, .. }, data) = npy::read(path)?;
     let [rows, columns] = match shape[..] {
         [] | [1] => [1, 1],
         [rows, columns] => [rows, columns],
         _ => bail!("it must be a matrix, and its shape is {shape:?}"),
     };
     let decode = decoder(element).with_context(|| format!("it holds {element}; save it as float32"))?;
+    let limit = Matrix::MAX_ELEMENTS;
+    ensure!(
+        rows.max(1).saturating_mul(columns.max(1)) <= limit,
+        "a matrix has at most {limit} elements, not {rows} × {columns}"
+    );
     Ok(Matrix::from_fn([rows, columns], |row, column| {
         let index = if fortran_order { column * rows + row } else { row * columns + column };
         let mut bits = [0; 8];
-        bits[..element.size].copy_from_slice(&bytes[index * element.size..][..element.size]);
+        bits[..element.size].copy_from_slice(&data.get(index * element.size, element.size));
         decode(u64::from_le_bytes(bits))
     }))
 }

@@ -11,7 +11,7 @@ use wavetank_api::settings::LogLevel;
 
 use super::solution::{self, Config};
 use super::{benchmark, validate};
-use crate::log;
+use crate::{input, log, output};
 
 /// Generate a kernel: its assembly, its code object and a header that launches it
 #[derive(clap::Args)]
@@ -51,10 +51,10 @@ impl Source {
     pub fn open(&self) -> Result<(Gemm, Config)> {
         let config = self.solution.read(self.load.as_deref())?;
         let mut gemm = generate(&config.solution)?;
-        self.files.write(&gemm)?;
         if let Some(path) = &self.load {
-            load(path, &mut gemm.kernel).with_context(|| path.display().to_string())?;
+            load(input::source(path)?, path, &mut gemm.kernel).with_context(|| path.display().to_string())?;
         }
+        self.files.write(&gemm)?;
         writeln!(io::stdout(), "{}", summary(&gemm))?;
         Ok((gemm, config))
     }
@@ -68,14 +68,13 @@ impl Source {
     }
 }
 
-fn load(path: &Path, kernel: &mut Kernel) -> Result<()> {
-    let bytes = wavetank_object::read_file(path)?;
+fn load(bytes: Vec<u8>, path: &Path, kernel: &mut Kernel) -> Result<()> {
     if bytes.starts_with(b"\x7fELF") {
-        kernel.replace_code_object(bytes.to_vec());
+        kernel.replace_code_object(bytes);
         return Ok(());
     }
-    Ok(kernel
-        .replace_assembly(str::from_utf8(&bytes).context("it is neither a code object nor text in UTF-8")?, path)?)
+    let source = str::from_utf8(&bytes).context("it is neither a code object nor text in UTF-8")?;
+    Ok(kernel.replace_assembly(source, path)?)
 }
 
 /// Where a kernel is written.
@@ -106,7 +105,7 @@ impl Files {
             let path = path.clone().unwrap_or_else(|| format!("{}.{extension}", kernel.name()).into());
             let beside = path.with_extension("yaml");
             ensure!(beside != path, "{} is where the solution goes; choose another extension", path.display());
-            solution::write_file(&path, contents)?;
+            output::write(&path, contents)?;
             // A device such as /dev/stdout has no place beside it.
             if extension != "h" && path.symlink_metadata().is_ok_and(|file| file.is_file()) {
                 solution::write(&beside, solution, "")?;

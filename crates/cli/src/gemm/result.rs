@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use wavetank_api::Estimate;
-use wavetank_api::gemm::{Gemm, Problem, Validation};
+use wavetank_api::gemm::{Gemm, Matrix, Problem, Validation};
 use wavetank_api::generator::Kernel;
 
 use super::solution;
@@ -68,6 +68,11 @@ impl Outcome<'_> {
         let [generating, assembling] = kernel.times().map(|time| time.as_nanos());
         let mut text = format!("resultType: GEMM\nM: {m}\nN: {n}\nK: {k}\nalpha: {alpha}\nbeta: {beta}\n");
         text.extend((*padding > 0).then(|| format!("padding: {padding}\n")));
+        for (side, scales) in ["A", "B"].into_iter().zip(&self.problem.scales) {
+            if let Some(&[scale]) = scales.as_ref().map(Matrix::values) {
+                text += &format!("scaleValue_{side}: {}\n", float(scale.into()));
+            }
+        }
         text += &format!("kernelGenerate: {generating}\nkernelAssemble: {assembling}\n");
         text += &self.time.map_or("kernelExecute: []\n".to_owned(), |(estimate, Runs { warm_up, outer, inner })| {
             let Estimate { card, time, median_error, extrapolated, .. } = estimate;

@@ -10,7 +10,7 @@ use wavetank_api::gemm::{Entry, KEYS, Key, Solution, read_yaml};
 use wavetank_api::settings::LogLevel;
 
 use super::result;
-use crate::log;
+use crate::{log, output};
 
 /// Shorthands, and the flags that say the same.
 const OVERLAPS: [(&str, &[&str]); 3] = [
@@ -129,9 +129,5 @@ impl Config {
 
 /// Writes a solution, and then any further lines.
 pub fn write(path: &Path, solution: &Solution, more: &str) -> Result<()> {
-    write_file(path, format!("---\n{}{more}...\n", solution.to_yaml()))
-}
-
-pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+    output::write(path, format!("---\n{}{more}...\n", solution.to_yaml()))
 }

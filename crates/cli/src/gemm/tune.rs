@@ -17,7 +17,10 @@ use super::benchmark::{label, microseconds, teraflops};
 use super::generate::sizes;
 use super::result::{Outcome, Runs};
 use super::{WRONG_RESULT, problem, solution, timer};
-use crate::log;
+use crate::{log, output};
+
+/// Ranks have two digits.
+const MOST_KEPT: u8 = 99;
 
 /// Search for a problem's fastest solutions by the timing model, validate them, and write them ranked
 ///
@@ -32,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "200")]
     solutions: NonZeroUsize,
     /// How many of the fastest to validate and write
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=99))]
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_KEPT)))]
     keep: u8,
     /// How many host threads search [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -89,22 +92,24 @@ fn progress_bar(solutions: usize) -> ProgressBar {
 fn write_files(folder: &Path, Search { problem, .. }: &Search, best: &[Ranked]) -> Result<bool> {
     let path = |rank: usize, extension| folder.join(format!("rank{rank:02}.{extension}"));
     // An earlier run may have kept more, or others.
-    for (rank, extension) in (1..=99).flat_map(|rank| ["yaml", "s", "co", "h"].map(|extension| (rank, extension))) {
-        let _ = fs::remove_file(path(rank, extension));
+    let (timer, ranks) = (folder.join("time.hip"), 1..=usize::from(MOST_KEPT));
+    let earlier = ranks.flat_map(|rank| ["yaml", "s", "co", "h"].map(|extension| path(rank, extension)));
+    for file in [timer.clone()].into_iter().chain(earlier) {
+        let _ = fs::remove_file(file);
     }
     let mut right = Vec::new();
     for (Ranked { gemm, estimate, validation, .. }, rank) in best.iter().zip(1..) {
         let outcome = Outcome { gemm, problem, time: Some((estimate, Runs::DEFAULT)), validation: Some(validation) };
         outcome.write(&path(rank, "yaml"))?;
         if validation.is_right() {
-            solution::write_file(&path(rank, "s"), gemm.kernel.assembly())?;
-            solution::write_file(&path(rank, "co"), gemm.kernel.code_object())?;
-            solution::write_file(&path(rank, "h"), gemm.kernel.header(&format!("rank{rank:02}"))?)?;
+            output::write(&path(rank, "s"), gemm.kernel.assembly())?;
+            output::write(&path(rank, "co"), gemm.kernel.code_object())?;
+            output::write(&path(rank, "h"), gemm.kernel.header(&format!("rank{rank:02}"))?)?;
             right.push((format!("rank{rank:02}"), microseconds(estimate)));
         }
     }
     if let Some(first) = best.first() {
-        solution::write_file(&folder.join("time.hip"), timer::source(&first.gemm.solution, problem, &right))?;
+        output::write(&timer, timer::source(&first.gemm.solution, problem, &right))?;
     }
     Ok(right.len() == best.len())
 }

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use wavetank_api::Stop;
-use wavetank_api::check::Renderer;
 use wavetank_api::gemm::{self, Mismatch, Validation};
 use wavetank_api::generator::RunError;
 use wavetank_api::settings::{LogLevel, Settings};
@@ -71,10 +70,8 @@ pub fn conclude(validation: &Validation) -> Result<ExitCode> {
 }
 
 fn show(validation: &Validation) -> io::Result<()> {
-    let (Validation { sizes: [m, n, k], rnorm, findings, .. }, mut renderer) = (validation, Renderer::default());
-    for finding in findings.findings.iter().filter(|_| log::is_on(LogLevel::Warn)) {
-        renderer.write(&mut io::stderr(), finding)?;
-    }
+    let Validation { sizes: [m, n, k], rnorm, findings, .. } = validation;
+    findings::print(&findings.findings);
     let (mut out, verdict) = (io::stdout(), if validation.is_right() { "right" } else { "WRONG" });
     writeln!(
         out,

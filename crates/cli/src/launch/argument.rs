@@ -1,8 +1,8 @@
 //! A kernel's arguments: from the command line, through the types that the kernel declares, to a block of bytes.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::{fmt, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use wavetank_api::signature::{Element, Parameter, parameters};
@@ -11,8 +11,11 @@ use wavetank_isa::Processor;
 use wavetank_isa::parse::suggest;
 use wavetank_object::Kernel;
 
-use super::npy::{self, Header};
 use super::number::{encode, integer};
+use crate::npy::{self, Header};
+
+/// The most that a code object may declare for all of a kernel's arguments.
+const MAX_VALUE_BYTES: usize = 1 << 20;
 
 pub const HELP: &str = "\
 Each ARG is one of:
@@ -105,8 +108,9 @@ pub struct Array {
 impl Array {
     fn new(gpu: &Gpu, path: &Path, header: Header, is_saved: bool) -> Result<Self> {
         let size = header.size()?;
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir());
-        folder.map_or(Ok(()), |folder| Err(anyhow::anyhow!("there is no folder {}", folder.display())))?;
+        if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+            bail!("there is no folder {}", folder.display());
+        }
         Ok(Self {
             path: path.to_owned(),
             header,
@@ -123,9 +127,7 @@ impl Array {
         }
         let path =
             processor.map_or(self.path.clone(), |processor| self.path.with_extension(format!("{processor}.npy")));
-        let mut data = vec![0; self.size];
-        self.buffer.read(0, &mut data)?;
-        npy::write(&path, &self.header, &data).with_context(|| format!("cannot write {}", path.display()))
+        npy::write(&path, &self.header, |offset, piece| self.buffer.read(offset, piece).map_err(io::Error::other))
     }
 }
 
@@ -147,10 +149,12 @@ fn bytes(gpu: &Gpu, parameter: &Parameter, argument: &Argument, arrays: &mut Vec
                 check(parameter, path, &header)?;
             }
             if by_value && !is_saved {
-                return Ok(data.to_vec());
+                let size = header.size()?;
+                ensure!(size <= MAX_VALUE_BYTES, "this is passed by value, and {} has {size} bytes", path.display());
+                return Ok(data.get(0, size).into_owned());
             }
             let array = Array::new(gpu, path, header, *is_saved)?;
-            array.buffer.write(0, &data)?;
+            data.pieces().try_for_each(|(offset, piece)| array.buffer.write(offset, &piece))?;
             array
         }
         Argument::Output { path, header } => {

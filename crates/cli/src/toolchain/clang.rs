@@ -20,7 +20,7 @@ pub fn find() -> Result<PathBuf> {
     let names = VERSIONS.rev().map(|version| format!("clang++-{version}")).chain(["clang++".to_owned()]);
     match names.filter_map(|name| which::which(name).ok()).next() {
         Some(clang) => Ok(clang),
-        None => bail!("compiling HIP needs clang, and there is none; install it with `{}`", install_command()),
+        None => bail!("compiling HIP needs clang, and there is none; install it with `{}`", install_command(None)),
     }
 }
 
@@ -37,20 +37,16 @@ pub fn check(clang: &Path) -> Result<u32> {
     ensure!(
         version >= oldest,
         "{name} is version {version}, and HIP needs {oldest} or later; install that with `{}`",
-        install_command()
+        install_command(None)
     );
     for helper in ["lld", "clang-offload-bundler"] {
         let is_found = which::which(ask(&format!("-print-prog-name={helper}"))?).is_ok();
-        ensure!(is_found, "{name} has no {helper}; install it with `{}`", install_command_for(Some(version)));
+        ensure!(is_found, "{name} has no {helper}; install it with `{}`", install_command(Some(version)));
     }
     Ok(version)
 }
 
-fn install_command() -> String {
-    install_command_for(None)
-}
-
-fn install_command_for(version: Option<u32>) -> String {
+fn install_command(version: Option<u32>) -> String {
     let has = |program| which::which(program).is_ok();
     if has("dnf") {
         return "sudo dnf install clang lld clang-tools-extra".to_owned();

@@ -42,4 +42,5 @@ fn an_error_names_its_place_and_leaves_no_file() {
         assert!(!folder.path("k.co").exists());
     }
     folder.wavetank("asm none.s --gpu gfx1100 -o k.co").fails(1, "cannot read none.s");
+    folder.wavetank("asm /dev/zero --gpu gfx1100 -o k.co").fails(1, "at most 128 MiB");
 }

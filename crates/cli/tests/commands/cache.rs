@@ -56,4 +56,10 @@ fn many_processes_unpack_at_once_and_damage_is_repaired() {
     fs::remove_file(&library).unwrap();
     fs::write(library.with_file_name("libwavetank-core.so"), "cut").unwrap();
     assert_eq!(located(&mut command), library);
+
+    // What another process is still writing is no library.
+    fs::write(library.with_file_name(".part"), "").unwrap();
+    fs::remove_dir_all(cache.path().join("rocm")).unwrap();
+    let listing = folder.wavetank("run sh -c 'ls -A $ROCM_PATH/lib'").env("WAVETANK_CACHE", cache.path()).exits(0).out;
+    assert!(listing.contains("libamdhip64.so") && !listing.contains(".part"), "{listing}");
 }

@@ -38,6 +38,10 @@ fn a_generated_file_validates_and_an_edited_one_does_not() {
         said.err
     );
     assert_eq!(value(&read(&folder, "out.yaml"), "correct"), "false");
+
+    // What is written is the kernel that was loaded.
+    assert!(validate("k.s --asm k.s --co k.co --log-level error").exits(2).err.contains("missing-wait"));
+    validate("k.co").exits(2);
 }
 
 #[test]
@@ -90,6 +94,12 @@ fn the_users_arrays_give_the_sizes_and_the_result() {
         fs::read(folder.path("d.npy")).unwrap().ends_with(&[-2.0, 12.0, -10.0, 14.0].map(f32::to_le_bytes).concat())
     );
     assert!(validate("--K 4").exits(1).err.contains("A must be 2 × 4, not 2 × 3"));
+
+    // A file with a hole takes no room.
+    let header = npy("|i1", "False", "(32768, 16384)", &[]);
+    let file = fs::File::options().append(true).open(folder.write("a.npy", &header)).unwrap();
+    file.set_len(header.len() as u64 + (1 << 29)).unwrap();
+    validate("").fails(1, "a.npy: a matrix has at most 268435456 elements");
 }
 
 #[test]
@@ -128,8 +138,14 @@ fn a_search_ranks_and_an_interrupted_one_resumes() {
         ["32", "true", "true"]
     );
 
-    // As if it had been killed in the middle of a line.
+    // The times that are shown are those that ranked it.
     let journal = read(&folder, "whole/search.jsonl");
+    folder.write("slow/search.jsonl", journal.replace("}}\n", "0}}\n"));
+    let slow = table(&folder.wavetank(&format!("{TUNE} --solutions 8 -o slow")).exits(0).out);
+    let first: f64 = slow.lines().nth(1).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!((first / times[0] - 10.0).abs() < 0.5, "{slow}");
+
+    // As if it had been killed in the middle of a line.
     folder.write("part/search.jsonl", &journal[..journal.match_indices('\n').nth(4).unwrap().0 + 20]);
     let resumed = folder.wavetank(&format!("{TUNE} --solutions 8 -o part --threads 1")).exits(0).out;
     assert!(resumed.contains("of them in an earlier run") && table(&resumed) == table(&whole), "{resumed}");

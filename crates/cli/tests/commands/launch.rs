@@ -46,6 +46,14 @@ fn a_product_is_saved_for_each_target() {
 }
 
 #[test]
+fn a_long_big_endian_array_comes_back_whole() {
+    let (folder, values) = (with_demo(), (0..70_000).map(|index| index as f32));
+    folder.write("x.npy", npy(">f4", "False", "(70000,)", values.clone().flat_map(f32::to_be_bytes)));
+    folder.wavetank("launch demo --kernel fill --grid 1 --block 1 inout:x.npy 0").exits(0);
+    assert!(saved_floats(&folder, "x.npy", "(70000, )").into_iter().eq(values));
+}
+
+#[test]
 fn the_options_of_run_apply() {
     let folder = with_demo();
     let fill = "launch demo --gpu gfx942 --kernel fill --grid 2 --block 64 out:o.npy:u32:100 100";
@@ -65,6 +73,8 @@ fn a_mistake_gets_its_cause_and_the_choices() {
     folder.write("short.npy", npy("<u4", "False", "(4,)", [0; 12]));
     folder.write("text.npy", npy("<U1", "False", "(1,)", [0; 4]));
     folder.write("turned.npy", npy("<u4", "True", "(2, 2)", [0; 16]));
+    folder.write("wordy.npy", b"\x93NUMPY\x02\x00\x00\x00\x00\x40");
+    folder.write("large.npy", npy("|u1", "False", "(2000000,)", vec![0; 2_000_000]));
     folder.write("table.csv", "1,2\n");
     for (arguments, status, message) in [
         ("", 1, "matrix_product"),
@@ -74,6 +84,8 @@ fn a_mistake_gets_its_cause_and_the_choices() {
         ("--kernel fill null u64:5", 1, "expected 4 bytes, not 8"),
         ("--kernel fill null 5000000000", 1, "does not fit"),
         ("--kernel fill short.npy 1", 1, "its shape [4] needs 16 bytes, and it has 12"),
+        ("--kernel fill wordy.npy 1", 1, "the limit is 32768"),
+        ("--kernel fill null large.npy", 1, "passed by value, and large.npy has 2000000 bytes"),
         ("--kernel fill text.npy 1", 1, "not numbers"),
         ("--kernel fill turned.npy 1", 1, "Fortran order"),
         ("--kernel fill table.csv 1", 1, "numpy.save writes one"),

@@ -6,11 +6,13 @@ mod cache;
 mod check;
 mod compile;
 mod disasm;
+mod full_disk;
 mod gemm;
 mod info;
 mod launch;
 mod rocm;
 mod run;
+mod samples;
 mod set_up;
 #[path = "../support/sigint.rs"]
 mod sigint;

@@ -68,6 +68,17 @@ fn the_findings_file_is_always_written() {
 }
 
 #[test]
+fn a_finding_decides_the_status_even_if_its_reader_has_gone() {
+    let folder = Folder::new();
+    // The script ends with its input, which `wait` closes.
+    folder.script("program", &format!(r#"echo '{FINDING}' >>"$WAVETANK_FINDINGS"; echo ready; cat"#));
+    let mut command = folder.wavetank("run --findings /dev/stdout ./program");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(66));
+}
+
+#[test]
 fn what_cannot_be_run_exits_with_125() {
     let folder = Folder::new();
     folder.write("kernels.co", BUNDLE);
@@ -78,8 +89,9 @@ fn what_cannot_be_run_exits_with_125() {
         ("missing.hip", "cannot read missing.hip: No such file"),
         ("folder.hip", "folder.hip is a folder"),
         (".", "cannot run .: it is a folder"),
-        ("./notes", "cannot run ./notes: Permission denied"),
+        ("./notes", "cannot run ./notes: it is not executable"),
         ("kernels.co", "it is GPU code, without a host program"),
+        ("--check --profile out echo ran", "cannot be profiled while it is checked"),
         ("--findings no/such/file echo ran", "cannot write no/such/file"),
     ] {
         folder.wavetank(&format!("run {arguments}")).fails(125, message);

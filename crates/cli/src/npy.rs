@@ -1,14 +1,22 @@
 //! NumPy's `.npy` files, versions 1 to 3, as its manual's page `numpy.lib.format` lays them out.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use wavetank_api::signature::Element;
 use wavetank_object::Bytes;
 
-use wavetank_api::signature::Element;
+use crate::output;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
+/// Three times what NumPy reads by default. Written back, such a header still fits version 1.
+const MAX_HEADER_BYTES: u32 = 32 << 10;
+/// Arrays are copied in pieces of so many elements or bytes, since one may take most of the host's memory.
+const PIECE: usize = 1 << 16;
+/// The size of `complex256`.
+const MAX_NUMBER_BYTES: usize = 32;
 
 /// What a file says of its array.
 #[derive(Clone, Debug)]
@@ -59,8 +67,31 @@ impl Header {
     }
 }
 
-/// Reads a file. The array comes little-endian.
-pub fn read(path: &Path) -> Result<(Header, Bytes)> {
+/// The elements of a file's array.
+pub struct Data {
+    bytes: Bytes,
+    /// The size of each number, if they are big-endian.
+    swapped: Option<usize>,
+}
+
+impl Data {
+    /// The little-endian bytes of some whole elements.
+    pub fn get(&self, start: usize, length: usize) -> Cow<'_, [u8]> {
+        let mut bytes = Cow::Borrowed(&self.bytes[start..][..length]);
+        if let Some(size) = self.swapped {
+            bytes.to_mut().chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+        bytes
+    }
+
+    /// All of them, each piece with its offset.
+    pub fn pieces(&self) -> impl Iterator<Item = (usize, Cow<'_, [u8]>)> {
+        let (length, step) = (self.bytes.len(), PIECE * self.swapped.unwrap_or(1));
+        (0..length).step_by(step).map(move |start| (start, self.get(start, step.min(length - start))))
+    }
+}
+
+pub fn read(path: &Path) -> Result<(Header, Data)> {
     let file = wavetank_object::read_file(path)?;
     let (start, length) = match file.strip_prefix(MAGIC) {
         Some(&[1, _, a, b, ..]) => (10, u32::from_le_bytes([a, b, 0, 0])),
@@ -71,24 +102,23 @@ pub fn read(path: &Path) -> Result<(Header, Bytes)> {
         }
         None => bail!("it is no .npy file; numpy.save writes one"),
     };
+    ensure!(length <= MAX_HEADER_BYTES, "its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}");
     let text = file.get(start..start + length as usize).context("it ends inside its header")?;
     let data = file.slice(start + text.len()..);
     let (header, big_endian) =
         Header::parse(&String::from_utf8_lossy(text), data.len()).context("its header is damaged")?;
     let Element { kind, size } = header.element;
     ensure!("biufcV".contains(kind), "it holds text, dates or Python objects, and not numbers");
+    ensure!(kind == 'V' || size <= MAX_NUMBER_BYTES, "its header is damaged");
     let expected = header.size()?;
     ensure!(data.len() == expected, "its shape {:?} needs {expected} bytes, and it has {}", header.shape, data.len());
-    if !big_endian || size < 2 {
-        return Ok((header, data));
-    }
-    ensure!(kind != 'V', "its records are big-endian");
-    let mut data = data.to_vec();
-    data.chunks_mut(if kind == 'c' { size / 2 } else { size }).for_each(<[u8]>::reverse);
-    Ok((header, data.into()))
+    let swapped = (big_endian && size > 1).then_some(if kind == 'c' { size / 2 } else { size });
+    ensure!(swapped.is_none() || kind != 'V', "its records are big-endian");
+    Ok((header, Data { bytes: data, swapped }))
 }
 
-pub fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
+/// Writes a file. `fill` puts into each piece the array's bytes from an offset on, which is a multiple of any number's size.
+pub fn write(path: &Path, header: &Header, fill: impl Fn(usize, &mut [u8]) -> io::Result<()>) -> Result<()> {
     let Element { kind, size } = header.element;
     let description = header.fields.clone().unwrap_or(format!("'<{kind}{size}'"));
     let shape: String = header.shape.iter().map(|length| format!("{length}, ")).collect();
@@ -98,5 +128,12 @@ pub fn write(path: &Path, header: &Header, data: &[u8]) -> Result<()> {
     let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
     text.extend(std::iter::repeat_n(' ', length - text.len() - 1).chain(['\n']));
     let start = [MAGIC, &[1, 0], &u16::try_from(length)?.to_le_bytes(), text.as_bytes()].concat();
-    Ok(wavetank_api::files::write_with(path, |mut file| file.write_all(&start).and_then(|()| file.write_all(data)))?)
+    let (size, mut piece) = (header.size()?, vec![0; PIECE]);
+    output::write_with(path, |mut file| {
+        file.write_all(&start)?;
+        (0..size).step_by(PIECE).try_for_each(|offset| {
+            let piece = &mut piece[..PIECE.min(size - offset)];
+            fill(offset, piece).and_then(|()| file.write_all(piece))
+        })
+    })
 }
