@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import wavetank
 
 SHARING = """
@@ -48,3 +50,17 @@ module["poke"][1, 1](None, 0)
     assert (run.returncode, run.stdout) == (66, "gfx1201\n")
     assert [finding.kind for finding in run.findings] == ["lds-race", "out-of-bounds"]
     assert run.stderr.count("error[lds-race]") == 1
+
+
+@pytest.mark.parametrize(("options", "status"), [("", 66), ("check='lds-race'", 0)])
+def test_run_hears_of_another_gpus_findings_unless_python_asked_for_them(bundle, options, status):
+    script = f"""
+import numpy as np, wavetank
+module = wavetank.Gpu("gfx942", {options}).load({str(bundle)!r})
+for _ in range(2):
+    module["reverse"][1, 128, 512](np.zeros(128, np.int32), 0)
+print(len(module.gpu.take_findings()))
+"""
+    run = wavetank.run([sys.executable, "-c", script], check="lds-race")
+    assert (run.returncode, run.stdout) == (status, "1\n")
+    assert len(run.findings) == run.stderr.count("error[lds-race]") == bool(status)

@@ -1,4 +1,4 @@
-"""Run, check, profile and generate AMD GPU kernels on an ordinary CPU. The manual is `docs/python.md`."""
+"""Run, check and profile AMD GPU kernels on an ordinary CPU. The manual is `docs/python.md`."""
 
 from . import trace, triton
 from ._core import VERSION as __version__
@@ -6,7 +6,6 @@ from ._errors import Error, Fault, Refused, Trap, Unsupported, WavetankWarning
 from ._findings import Finding, Findings, Frame, Site
 from ._gpu import Gpu, current, enable_hip, process_gpu
 from ._kernel import Estimate, Kernel, Module
-from ._sweep import sweep
 from ._tools import Run, assemble, check, compile, run
 
 __all__ = [
@@ -33,7 +32,6 @@ __all__ = [
     "enable_hip",
     "process_gpu",
     "run",
-    "sweep",
     "trace",
     "triton",
 ]

@@ -17,7 +17,7 @@ class Refused(Error, ValueError):
 
 
 class Unsupported(Error, NotImplementedError):
-    """A kernel does something that wavetank does not model, or a target lacks what a GEMM needs."""
+    """A kernel does something that wavetank does not model."""
 
 
 class Trap(Error):

@@ -10,7 +10,7 @@ from typing import Any
 from . import _core
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Frame:
     """A line of source."""
 
@@ -19,7 +19,7 @@ class Frame:
     line: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Site:
     """An instruction that takes part in a finding, with its source line and the calls around it, innermost first."""
 
@@ -29,7 +29,7 @@ class Site:
     stack: tuple[Frame, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """One mistake in a kernel. Its `str` is the report that the program prints."""
 

@@ -24,7 +24,7 @@ class Gpu:
     """An emulated GPU with its own memory and findings.
 
     The options are those of `wavetank run`. One that is left out comes from its `WAVETANK_*` variable.
-    Within `with gpu:` it is the `current` one.
+    Without `check`, what it finds also counts for `wavetank run` or pytest. Within `with gpu:` it is the `current` one.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Gpu:
         self._handle = _core.Handle(facts["handle"])
         self._facts = facts
         self._is_hip = is_hip
-        # Whether the HIP runtime prints the findings of Python's launches, as it does those of its own.
+        # Whether the findings that go to `wavetank run` are printed too, as those of HIP's launches are.
         self._prints = True
         self.target: str = facts["target"]
         self.card: str = facts["card"]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Size = int | Iterable[int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
     """How long a launch would take on a real card. It is modelled, not measured."""
 

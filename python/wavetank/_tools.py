@@ -57,7 +57,7 @@ def check(code: StrPath | bytes, target: str | None = None) -> Findings:
         return Findings._read(json.loads(report.read_bytes()))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """How a program ended. `returncode` is that of `wavetank run`."""
 
@@ -76,4 +76,5 @@ def run(command: StrPath | Sequence[StrPath], target: str | None = None, **optio
         done = _program.call("run", *flags, "--", *words, expected=None)
         if done.returncode == _FAILURE or not report.exists():
             raise Error(done.stderr.strip())
-        return Run(done.returncode, done.stdout, done.stderr, Findings._read(json.loads(report.read_bytes())))
+        findings = Findings._read(json.loads(report.read_bytes()))
+        return Run(returncode=done.returncode, stdout=done.stdout, stderr=done.stderr, findings=findings)

@@ -83,7 +83,8 @@ class _Session:
 
         # The HIP runtime is that of the first target, unless something has set it up before.
         hip = process_gpu()
-        hip._prints = False
+        for gpu in (hip, *self.gpus.values()):
+            gpu._prints = False
         first = targets[0] if targets else hip.target
         if not targets or self.gpus[first]._facts | {"handle": hip._handle.number} == hip._facts:
             self.gpus[first] = hip

@@ -12,6 +12,7 @@ use wavetank_api::{Estimate, Gpu, Kernel, MemoryKind, Module, Shape, Stop};
 
 use crate::Runtime;
 use crate::error::{Error, Result};
+use crate::findings::Supervisor;
 use crate::job::Context;
 use crate::loans::{Extent, Loans};
 use crate::objects::{self, Handle, lock};
@@ -24,6 +25,14 @@ struct Device {
     findings: Mutex<Report>,
     /// The HIP runtime, if this is its device.
     runtime: Option<&'static dyn Runtime>,
+    /// Whoever turned the checker on, if this is another device and that was not Python.
+    supervisor: Option<Supervisor>,
+}
+
+impl Device {
+    fn new(gpu: Gpu, runtime: Option<&'static dyn Runtime>, supervisor: Option<Supervisor>) -> Self {
+        Self { gpu, loans: Loans::default(), findings: Mutex::default(), runtime, supervisor }
+    }
 }
 
 struct Loaded {
@@ -33,27 +42,28 @@ struct Loaded {
 }
 
 /// The settings of the environment, with `variables` in place of its own.
-pub fn settings(variables: &BTreeMap<String, String>) -> Result<Settings> {
+fn settings(variables: &BTreeMap<String, String>) -> Result<Settings> {
     let lookup = |name: &str| variables.get(name).map(OsString::from).or_else(|| std::env::var_os(name));
     Settings::from_variables(lookup).map_err(Error::refused)
 }
 
 pub fn new(variables: &BTreeMap<String, String>) -> Result<Value> {
     let settings = settings(variables)?;
-    Ok(hold(Gpu::new(&settings)?, &settings, None))
+    let supervisor = Supervisor::of(&settings).filter(|_| !variables.contains_key("WAVETANK_CHECK"));
+    Ok(hold(Device::new(Gpu::new(&settings)?, None, supervisor), &settings))
 }
 
 pub fn of_process(runtime: &'static dyn Runtime) -> Result<Value> {
     // The runtime would answer bad settings by ending the process.
     Gpu::new(&settings(&BTreeMap::new())?)?;
     let (gpu, settings) = runtime.device();
-    Ok(hold(gpu.clone(), settings, Some(runtime)))
+    Ok(hold(Device::new(gpu.clone(), Some(runtime), None), settings))
 }
 
-fn hold(gpu: Gpu, settings: &Settings, runtime: Option<&'static dyn Runtime>) -> Value {
-    let properties = gpu.properties().clone();
+fn hold(device: Device, settings: &Settings) -> Value {
+    let properties = device.gpu.properties().clone();
     json!({
-        "handle": objects::hold(Device { gpu, loans: Loans::default(), findings: Mutex::default(), runtime }),
+        "handle": objects::hold(device),
         "target": properties.target,
         "card": properties.card,
         "wave_size": properties.wave_size,
@@ -130,7 +140,7 @@ pub struct Launch {
     arrays: Vec<Extent>,
     /// Whether only its time on a card is wanted.
     estimate: bool,
-    /// Whether the HIP runtime prints what it finds.
+    /// Whether the findings that it passes on are printed.
     print: bool,
     /// The seconds after which Python cancels it.
     timeout: Option<f64>,
@@ -165,12 +175,13 @@ impl Launch {
                 runtime.publish(*finding.clone(), false);
             }
         }
+        device.supervisor.iter().try_for_each(|supervisor| supervisor.tell(&found, self.print))?;
         lock(&device.findings).merge(found);
         Ok(json!(outcome?))
     }
 }
 
-pub fn estimate(estimate: &Estimate) -> Value {
+fn estimate(estimate: &Estimate) -> Value {
     json!({
         "card": estimate.card,
         "cycles": estimate.cycles,
