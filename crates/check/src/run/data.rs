@@ -165,7 +165,9 @@ impl Scene<'_, '_, '_> {
                 self.load(lane, undefined, cause);
             }
             if access.kind == Access::Read {
-            } else if self.facts.exchanges || undefined != every {
+                continue;
+            }
+            if self.facts.exchanges || undefined != every {
                 self.mark(shadow, lane, 0, 0, cause);
             } else if shadow.is_some() {
                 self.report(lane, Use::Update, cause);

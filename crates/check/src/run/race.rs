@@ -307,17 +307,19 @@ impl Judge<'_> {
             entries.iter().filter(|old| holds(old)).fold(0, |all, old| all | old.bytes)
         };
         let is_ordered = |old: &Entry| self.relation(old, new) == Relation::Ordered;
+        let mut unchanged = |is_rival: &dyn Fn(&Entry) -> bool| {
+            let rivals = new.bytes & covered(&|old| old.is(WRITES) && is_rival(old) && !is_ordered(old));
+            if rivals != 0 && is_silent(line, rivals) { rivals } else { 0 }
+        };
         // Waves that store one value side by side do no harm, and a reader need follow only one of them.
         let (mut repeated, mut flags) = (0, 0);
         if !new.is(WRITES) {
             repeated = covered(&|old| old.is(ECHO) && is_ordered(old));
         } else if !new.is(ATOMIC | TRANSFER) {
-            let rivals = new.bytes & covered(&|old| old.is(WRITES) && !old.is(ATOMIC) && !is_ordered(old));
-            repeated = if rivals != 0 && is_silent(line, rivals) { rivals } else { 0 };
+            repeated = unchanged(&|old| !old.is(ATOMIC));
             flags = if new.is(MAYBE_ATOMIC) { covered(&|old| old.is(POLLS)) } else { 0 };
         } else if new.is(TRANSFER) && self.in_lds {
-            let rivals = new.bytes & covered(&|old| old.is(WRITES) && old.is(TRANSFER) && !is_ordered(old));
-            repeated = if rivals != 0 && is_silent(line, rivals) { rivals } else { 0 };
+            repeated = unchanged(&|old| old.is(TRANSFER));
         }
         for old in entries.iter_mut() {
             let both = old.bytes & new.bytes;
