@@ -3,12 +3,14 @@
 //! Each process of a run appends to one [`Journal`] as findings arise, so they survive an abort. When the run is over
 //! the journal is merged into a [`Report`], which is what `--findings` writes.
 
+mod journal;
+
 use std::fmt;
-use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+pub use journal::{Entry, Journal};
 
 /// The version of the journal's lines and of the report.
 const VERSION: u32 = 1;
@@ -186,7 +188,8 @@ impl fmt::Display for Site {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The version of the format.
+    /// The version of the format. Reading refuses any other.
+    #[serde(deserialize_with = "crate::version::only::<_, VERSION>")]
     pub version: u32,
     /// The findings, in the order in which each first arose.
     pub findings: Vec<Finding>,
@@ -229,65 +232,6 @@ impl Report {
     }
 }
 
-/// What a process records in the journal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Entry {
-    /// The program is wrong.
-    Finding(Finding),
-    /// Wavetank could not go on, for this reason.
-    Failure(String),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Line {
-    version: u32,
-    #[serde(flatten)]
-    entry: Entry,
-}
-
-/// What the processes of a run recorded. On disk it is one line of JSON for each [`Entry`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Journal {
-    /// The findings, with repeats merged.
-    pub report: Report,
-    /// The reasons why wavetank could not go on.
-    pub failures: Vec<String>,
-}
-
-impl Journal {
-    /// Appends an entry to the journal at `path`, creating it if need be.
-    pub fn append(path: &Path, entry: Entry) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&Line { version: VERSION, entry })?;
-        line.push(b'\n');
-        // One write in append mode, so that lines from several processes do not mix.
-        OpenOptions::new().create(true).append(true).open(path)?.write_all(&line)
-    }
-
-    /// Reads and merges the journal at `path`. If there is no such file, nothing was recorded.
-    pub fn read(path: &Path) -> io::Result<Self> {
-        let mut journal = Self::default();
-        let bytes = match std::fs::read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(journal),
-            bytes => bytes?,
-        };
-        for line in serde_json::Deserializer::from_slice(&bytes).into_iter::<Line>() {
-            match line?.entry {
-                Entry::Finding(finding) => journal.report.add(finding),
-                Entry::Failure(reason) => journal.failures.push(reason),
-            }
-        }
-        Ok(journal)
-    }
-
-    /// The exit status that replaces the program's own, if any.
-    pub fn exit_status(&self) -> Option<u8> {
-        if self.failures.is_empty() { self.report.has_errors().then_some(EXIT_FINDINGS) } else { Some(EXIT_FAILURE) }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -299,16 +243,6 @@ mod tests {
 
     fn finding() -> Finding {
         serde_json::from_str::<Report>(REPORT).unwrap().findings.remove(0)
-    }
-
-    #[test]
-    fn version_1_reads_and_writes_unchanged() {
-        let mut report = Report::default();
-        report.add(finding());
-        let mut written = Vec::new();
-        report.write_json(&mut written).unwrap();
-        let value = |json| serde_json::from_slice::<serde_json::Value>(json).unwrap();
-        assert_eq!(value(&written), value(REPORT.as_bytes()));
     }
 
     #[test]

@@ -21,6 +21,7 @@ mod run;
 mod sarif;
 mod subject;
 mod suppress;
+mod version;
 mod wording;
 
 pub use context::site;

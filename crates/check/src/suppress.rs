@@ -1,10 +1,13 @@
 //! The file that names findings to leave out.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::findings::{Finding, Frame, Kind};
+use crate::version;
 
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 16 << 20;
@@ -35,24 +38,18 @@ impl Suppressions {
     /// Reads a file. The error says what is wrong with it, and names it.
     pub fn read(path: &Path) -> Result<Self, String> {
         let read = || {
-            if std::fs::metadata(path).map_err(|error| error.to_string())?.len() > LARGEST_FILE {
-                return Err(format!("it is over {} MiB", LARGEST_FILE >> 20));
+            let mut bytes = Vec::new();
+            File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > LARGEST_FILE {
+                return Err(io::Error::other(format!("it is over {} MiB", LARGEST_FILE >> 20)));
             }
-            Self::parse(&std::fs::read_to_string(path).map_err(|error| error.to_string())?)
+            Ok(Self::parse(&String::from_utf8(bytes).map_err(|_| io::Error::other("it is not in UTF-8"))?)?)
         };
         read().map_err(|cause| format!("cannot read the suppressions in {}: {cause}", path.display()))
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str(text).map_err(|error| error.to_string())? {
-            Header { version: VERSION } => serde_json::from_str(text).map_err(|error| error.to_string()),
-            Header { version } => Err(format!("it has version {version}, and this wavetank reads version {VERSION}")),
-        }
+    fn parse(text: &str) -> serde_json::Result<Self> {
+        version::parse::<_, VERSION>(text.trim_start_matches('\u{feff}').as_bytes())
     }
 
     /// Whether a rule matches a finding.
@@ -64,7 +61,7 @@ impl Suppressions {
 impl Rule {
     fn covers(&self, finding: &Finding) -> bool {
         let is_kernel = |pattern: &String| {
-            let bare = finding.kernel.split('(').next().unwrap_or_default();
+            let bare = without_parameters(&finding.kernel);
             [&finding.kernel, bare, bare.trim_start_matches("void ")].iter().any(|name| matches(pattern, name))
         };
         let is_frame = |frame: &Frame| {
@@ -79,6 +76,16 @@ impl Rule {
             && self.kernel.as_ref().is_none_or(is_kernel)
             && (!names_frame || finding.sites.iter().flat_map(|site| &site.stack).any(is_frame))
     }
+}
+
+/// A demangled name up to its parameters. It may have other parentheses, as `(anonymous namespace)::k<(Mode)1>` does.
+fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    let opener = name.bytes().rposition(|byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        byte == b'(' && depth == 0
+    });
+    &name[..opener.unwrap_or(name.len())]
 }
 
 /// Whether a text matches a pattern in which `*` stands for anything.
@@ -107,6 +114,14 @@ mod tests {
     }
 
     #[test]
+    fn only_the_parameters_are_cut_from_a_name() {
+        for bare in ["k", "(anonymous namespace)::k", "void k<(Mode)1>"] {
+            assert_eq!(without_parameters(&format!("{bare}(int (*) [4], float)")), bare);
+        }
+        assert_eq!(without_parameters("k"), "k");
+    }
+
+    #[test]
     fn every_field_of_a_rule_must_match() {
         let finding = r#"{"kind": "lds-race", "severity": "error", "kernel": "void scan<int>(int*)", "message": "", "count": 1,
             "sites": [{"role": "write", "address": 4, "instruction": "", "stack": [
@@ -128,9 +143,8 @@ mod tests {
     }
 
     #[test]
-    fn a_later_version_and_a_misspelt_field_are_named() {
-        let error = |text| Suppressions::parse(text).unwrap_err();
-        assert!(error(r#"{"version": 2, "rules": []}"#).contains("version 2"));
+    fn a_misspelt_field_is_named() {
+        let error = |text| Suppressions::parse(text).unwrap_err().to_string();
         assert!(error(r#"{"version": 1, "suppressions": [{"kernal": "k"}]}"#).contains("unknown field `kernal`"));
     }
 }
