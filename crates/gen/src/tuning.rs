@@ -179,7 +179,7 @@ pub struct Tuning {
     /// What the scheduler weighs.
     pub cost: CostFunction,
     /// The seed of [`SchedulerProcedure::Random`].
-    pub seed: u64,
+    pub seed: u32,
     /// How registers are chosen.
     pub allocator: AllocatorScheme,
     /// What a failed assertion does.

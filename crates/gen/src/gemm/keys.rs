@@ -292,7 +292,7 @@ impl Solution {
             "betaInFMA" => self.beta_in_fma = boolean(value)?,
             "scheduler" => tuning.scheduler = value.parse()?,
             "schedulerCost" => tuning.cost = value.parse()?,
-            "schedulerSeed" => tuning.seed = number(value)?.unwrap_or(0).into(),
+            "schedulerSeed" => tuning.seed = number(value)?.unwrap_or(0),
             "allocator" => tuning.allocator = value.parse()?,
             "accumulators" => tuning.accumulators = value.parse()?,
             "workgroupMapping" => self.mapping = numbers(value)?,

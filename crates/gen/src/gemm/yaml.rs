@@ -13,6 +13,7 @@ use crate::{Error, GPUArchitectureGFX, MemoryType, ScaleMode};
 const VERSION: &str = "wavetank-1";
 /// Far more than any solution takes.
 const MAX_BYTES: usize = 1 << 20;
+const MAX_KEYS: usize = 1000;
 
 /// A key of a YAML file and its value. A list's items are joined by commas.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +29,9 @@ pub struct Entry {
 
 /// The settings in a YAML file, for [`Solution::set`]. Keys with no value are left out.
 pub fn read_yaml(text: &str) -> Result<Vec<Entry>> {
-    require!(text.len() <= MAX_BYTES, Invalid, "a solution has at most {MAX_BYTES} bytes, not {}", text.len());
+    let too_large = || Error::Invalid(format!("a solution has at most {} MiB", MAX_BYTES >> 20));
+    // What is left for aliases to stand for.
+    let mut room = MAX_BYTES.checked_sub(text.len()).ok_or_else(too_large)?;
     let (mut entries, mut key, mut items): (Vec<Entry>, Option<Entry>, Option<Vec<String>>) = Default::default();
     // The keys of the open mappings, and the values that have anchors.
     let (mut open, mut anchors) = (Vec::new(), std::collections::BTreeMap::new());
@@ -59,7 +62,9 @@ pub fn read_yaml(text: &str) -> Result<Vec<Entry>> {
                 text.trim().to_owned()
             }
             Event::Alias(anchor) => {
-                anchors.get(&anchor).cloned().ok_or_else(|| wrong("an alias stands for more than a value"))?
+                let value = anchors.get(&anchor).ok_or_else(|| wrong("an alias stands for more than a value"))?;
+                room = room.checked_sub(value.len()).ok_or_else(too_large)?;
+                value.clone()
             }
             _ => continue,
         };
@@ -67,12 +72,19 @@ pub fn read_yaml(text: &str) -> Result<Vec<Entry>> {
         match (&mut items, key.take()) {
             (Some(items), own) => (items.push(value), key = own).0,
             (None, None) if open.is_empty() && unset => {}
-            (None, None) if open.is_empty() => return Err(wrong("a value has no key")),
+            (None, None) if open.is_empty() => {
+                // Escaped, to show a wrong kind of space or colon.
+                let start: String = value.chars().take(30).flat_map(char::escape_default).collect();
+                return Err(wrong(&format!("a value has no key, at `{start}`")));
+            }
             (None, None) => key = Some(Entry { line, key: value, value: String::new() }),
             // Its members are `m`, `n`, `k` and `l`, which must not be taken for the problem's sizes.
             (None, Some(_)) if unset || open.last().is_some_and(|outer| outer == "swizzleTileSize") => {}
             (None, Some(entry)) => {
                 let Entry { key, line, .. } = &entry;
+                // At once, as what follows may have a shape that this release does not know.
+                let is_later = key.eq_ignore_ascii_case("version") && value.starts_with("wavetank") && value != VERSION;
+                require!(!is_later, Invalid, "line {line}: this release reads {VERSION}, not {value}");
                 if let Some(earlier) =
                     entries.iter().find(|earlier| earlier.key.eq_ignore_ascii_case(key) && earlier.value != value)
                 {
@@ -81,20 +93,13 @@ pub fn read_yaml(text: &str) -> Result<Vec<Entry>> {
                         earlier.value, earlier.line
                     )));
                 }
-                require!(entries.len() < 1000, Invalid, "line {line}: a solution has at most 1000 keys");
+                require!(entries.len() < MAX_KEYS, Invalid, "line {line}: a solution has at most {MAX_KEYS} keys");
                 entries.push(Entry { value, ..entry });
             }
         }
     }
-    if let Some(Entry { line, value, .. }) = entries.iter().find(|entry| entry.key == "version") {
-        require!(
-            !value.starts_with("wavetank") || value == VERSION,
-            Invalid,
-            "line {line}: this release reads {VERSION}, not {value}"
-        );
-    }
     // A target's features apply to the target, wherever they stand.
-    entries.sort_by_key(|entry| !entry.key.eq_ignore_ascii_case("ArchString"));
+    entries.sort_by_key(|entry| !["arch", "ArchString"].iter().any(|name| entry.key.eq_ignore_ascii_case(name)));
     Ok(entries)
 }
 
@@ -154,7 +159,7 @@ impl Solution {
             ("prefetchInFlight", tuning.prefetch),
             ("prefetchLDSFactor", Some(tuning.prefetch_lds.into())),
             ("numWGs", tuning.workgroups),
-            ("schedulerSeed", Some(tuning.seed as u32)),
+            ("schedulerSeed", Some(tuning.seed)),
         ];
         numbers.into_iter().for_each(|(key, value)| line(key, &number(value)));
         for (operand, letter) in self.operands.iter().zip(['A', 'B']) {

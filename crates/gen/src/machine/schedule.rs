@@ -24,7 +24,7 @@ pub fn schedule(
     procedure: SchedulerProcedure,
     budget: [u32; 2],
 ) -> Code {
-    let mut random = fastrand::Rng::with_seed(tuning.seed);
+    let mut random = fastrand::Rng::with_seed(tuning.seed.into());
     let blocks = code.blocks.iter().enumerate().map(|(index, block)| {
         let order = Scheduler {
             instructions: &block.instructions,

@@ -4,6 +4,7 @@
 mod inspection;
 mod names;
 mod refusals;
+mod samples;
 mod solutions;
 
 use wavetank_gen::Error;

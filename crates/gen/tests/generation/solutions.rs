@@ -4,7 +4,7 @@ use wavetank_gen::gemm::{Key, Solution, read_yaml};
 
 use super::{SMALL, generate, solution};
 
-fn read(text: &str) -> Solution {
+pub fn read(text: &str) -> Solution {
     let mut solution = Solution::default();
     read_yaml(text).unwrap().iter().for_each(|entry| solution.set(&entry.key, &entry.value).unwrap());
     solution
@@ -51,11 +51,28 @@ fn yaml_reads_the_same_however_it_is_saved() {
 }
 
 #[test]
+fn a_feature_may_come_before_its_target() {
+    assert_eq!(read("Xnack: true\narch: gfx90a"), solution("arch=gfx90a:xnack+").unwrap());
+}
+
+#[test]
+fn yaml_past_a_limit_is_refused() {
+    for (text, limit) in [
+        (" ".repeat((1 << 20) + 1), "1 MiB"),
+        (format!("a: &x {}\nb: [{}]", "x".repeat(10_000), "*x, ".repeat(200)), "1 MiB"),
+        ("a: 1\n".repeat(1001), "1000 keys"),
+    ] {
+        assert!(read_yaml(&text).unwrap_err().to_string().ends_with(&format!("a solution has at most {limit}")));
+    }
+}
+
+#[test]
 fn bad_yaml_says_where() {
     let refusal = |text| read_yaml(text).unwrap_err().to_string();
     assert_eq!(refusal("mac_m: 1\nmac_m: 2"), "line 2: `mac_m` is 2, but 1 on line 1");
     assert!(refusal("mac_m 64").starts_with("line 1: a value has no key") && refusal("a: [1").starts_with("not YAML"));
-    assert!(refusal("version: wavetank-2").contains("reads wavetank-1"));
+    assert!(refusal("mac_m:\u{a0}64").contains(r"at `mac_m:\u{a0}64`"));
+    assert_eq!(refusal("Version: wavetank-2\ntiles: [[1]]"), "line 1: this release reads wavetank-1, not wavetank-2");
     assert_eq!(
         Key::named("prefechInFlight").unwrap_err().to_string(),
         "unknown key `prefechInFlight`; did you mean `prefetchInFlight`?"
