@@ -1,11 +1,12 @@
-"""Run, check and profile AMD GPU kernels on an ordinary CPU. The manual is `docs/python.md`."""
+"""Run, check, profile and generate AMD GPU kernels on an ordinary CPU. The manual is `docs/python.md`."""
 
-from . import trace, triton
+from . import gemm, trace, triton
 from ._core import VERSION as __version__
 from ._errors import Error, Fault, Refused, Trap, Unsupported, WavetankWarning
 from ._findings import Finding, Findings, Frame, Site
 from ._gpu import Gpu, current, enable_hip, process_gpu
 from ._kernel import Estimate, Kernel, Module
+from ._sweep import sweep
 from ._tools import Run, assemble, check, compile, run
 
 __all__ = [
@@ -30,8 +31,10 @@ __all__ = [
     "compile",
     "current",
     "enable_hip",
+    "gemm",
     "process_gpu",
     "run",
+    "sweep",
     "trace",
     "triton",
 ]

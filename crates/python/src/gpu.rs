@@ -181,7 +181,7 @@ impl Launch {
     }
 }
 
-fn estimate(estimate: &Estimate) -> Value {
+pub fn estimate(estimate: &Estimate) -> Value {
     json!({
         "card": estimate.card,
         "cycles": estimate.cycles,

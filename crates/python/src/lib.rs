@@ -6,6 +6,7 @@
 
 mod error;
 mod findings;
+mod gemm;
 mod gpu;
 mod job;
 mod loans;

@@ -10,7 +10,7 @@ use wavetank_api::findings::Finding;
 use crate::error::Result;
 use crate::job::Context;
 use crate::objects::{self, Handle};
-use crate::{findings, gpu, trace};
+use crate::{findings, gemm, gpu, trace};
 
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "kebab-case")]
@@ -30,6 +30,7 @@ pub enum Request {
     Render { finding: Finding },
     Sarif { findings: Vec<Finding>, root: PathBuf },
     TraceTable(trace::Query),
+    Gemm(Box<gemm::Query>),
 }
 
 /// How a request is served.
@@ -47,7 +48,7 @@ impl Request {
     pub fn pace(&self) -> Pace {
         match self {
             Self::Launch(_) => Pace::Borrowing,
-            Self::Settle | Self::Load { .. } | Self::TraceTable(_) => Pace::Slow,
+            Self::Settle | Self::Load { .. } | Self::TraceTable(_) | Self::Gemm(_) => Pace::Slow,
             _ => Pace::Quick,
         }
     }
@@ -69,6 +70,7 @@ impl Request {
             Self::Render { finding } => findings::render(&finding),
             Self::Sarif { findings, root } => findings::sarif(findings, &root),
             Self::TraceTable(query) => query.serve(context),
+            Self::Gemm(query) => query.serve(context),
         }
     }
 }

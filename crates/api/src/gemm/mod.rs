@@ -28,6 +28,8 @@ pub use estimate::{estimate, profile};
 pub use problem::Layout;
 pub use problem::{Matrix, Problem};
 pub use reference::Mismatch;
+#[doc(hidden)]
+pub use tune::{Point, Trial};
 pub use tune::{Progress, Ranked, Ranking, Search};
 use wavetank_timing::machine::Card;
 

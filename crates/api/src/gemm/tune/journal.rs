@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,11 +38,12 @@ pub enum Outcome {
     Refused(String),
 }
 
+/// A point, and what came of it.
 #[derive(Serialize, Deserialize)]
-struct Trial {
-    asked: Point,
+pub struct Trial {
+    pub(super) asked: Point,
     #[serde(flatten)]
-    outcome: Outcome,
+    pub(super) outcome: Outcome,
 }
 
 #[derive(Default)]
@@ -53,7 +54,8 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(path: &Path, search: &Search) -> Result<Self, RunError> {
+    pub fn of(search: &Search) -> Result<Self, RunError> {
+        let Some(path) = &search.journal else { return Ok(Self::default()) };
         let refusal = |cause: &dyn std::fmt::Display| RunError::Journal(format!("{}: {cause}", path.display()));
         let failed = |error: io::Error| refusal(&error);
         let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;

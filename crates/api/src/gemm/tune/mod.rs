@@ -4,6 +4,7 @@
 //! neighbours it has not tried. Its course depends on the times alone, so a journal of them is all it needs to resume,
 //! and the number of threads has no part in it.
 
+mod delegate;
 mod journal;
 mod space;
 
@@ -12,11 +13,13 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+pub use journal::Trial;
 use journal::{Journal, Outcome};
-use space::{Point, Space};
+pub use space::Point;
+use space::Space;
 
 use super::estimate::with_cycles;
 use super::{Gemm, Problem, Solution, Validation, estimate, generate, validate};
@@ -88,29 +91,53 @@ impl Search {
 
     /// Searches. `watch` is called from any thread after each trial, and may stop the search.
     pub fn run(&self, watch: &(dyn Fn(Progress) -> ControlFlow<()> + Sync)) -> Result<Ranking, RunError> {
-        let (space, own) = (Space::new(&self.solution, self.problem.sizes, &self.held)?, generate(&self.solution)?);
+        let (space, own) = (self.space()?, generate(&self.solution)?);
         let untuned = estimate(&own, &self.problem)?;
-        let journal = self.journal.as_ref().map_or(Ok(Journal::default()), |path| Journal::open(path, self))?;
-        let tally = Mutex::new(Tally::default());
-        let lock = || tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let (journal, tally) = (Journal::of(self)?, Mutex::<Tally>::default());
         let try_out = |point: &Point| {
-            if lock().is_stopped {
+            if lock(&tally).is_stopped {
                 return Ok(());
             }
             let outcome = match journal.earlier.get(point) {
                 Some(outcome) => outcome.clone(),
                 None => self.time(&space, point).and_then(|outcome| journal.add(point, &outcome).map(|()| outcome))?,
             };
-            let mut tally = lock();
+            let mut tally = lock(&tally);
             tally.add(outcome, journal.earlier.contains_key(point));
             tally.is_stopped |= watch(tally.progress).is_break();
             Ok(())
         };
+        self.explore(&space, &own, &tally, |batch| self.in_parallel(batch, try_out).map(drop))?;
 
+        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut fastest, progress) = (tally.fastest(), tally.progress);
+        fastest.truncate(if tally.is_stopped { 0 } else { self.keep });
+        let best = self.in_parallel(&fastest, |point| {
+            let gemm = generate(&space.solution(point)?)?;
+            let settings = Settings { seed: Some(self.problem.seed), ..Settings::default() };
+            let validation = validate(&gemm, &self.problem.reduced(&gemm), &settings)?;
+            // A second estimate could differ a little, and so be out of order.
+            Ok(Ranked { estimate: with_cycles(&untuned, tally.cycles[point]), gemm, validation })
+        })?;
+        Ok(Ranking { best, untuned, progress })
+    }
+
+    fn space(&self) -> Result<Space<'_>, Error> {
+        Space::new(&self.solution, self.problem.sizes, &self.held)
+    }
+
+    /// Chooses the points. `try_all` adds what comes of some of them to the tally, or stops it.
+    fn explore(
+        &self,
+        space: &Space<'_>,
+        own: &Gemm,
+        tally: &Mutex<Tally>,
+        mut try_all: impl FnMut(&[Point]) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
         let mut waiting: Vec<_> = [space.locate(&own.solution)].into_iter().chain(space.starts()).collect();
         let (mut tried, mut expanded) = (BTreeSet::new(), BTreeSet::new());
         loop {
-            let state = lock();
+            let state = lock(tally);
             let room = self.solutions.max(1).saturating_sub(state.progress.timed);
             if room == 0 || state.is_stopped {
                 break;
@@ -124,20 +151,9 @@ impl Search {
             let mut batch: Vec<_> = waiting.drain(..room.min(waiting.len())).collect();
             batch.retain(|point| !state.cycles.contains_key(point) && tried.insert(point.clone()));
             drop(state);
-            self.in_parallel(&batch, try_out)?;
+            try_all(&batch)?;
         }
-
-        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let (mut fastest, progress) = (tally.fastest(), tally.progress);
-        fastest.truncate(if tally.is_stopped { 0 } else { self.keep });
-        let best = self.in_parallel(&fastest, |point| {
-            let gemm = generate(&space.solution(point)?)?;
-            let settings = Settings { seed: Some(self.problem.seed), ..Settings::default() };
-            let validation = validate(&gemm, &self.problem.reduced(&gemm), &settings)?;
-            // A second estimate could differ a little, and so be out of order.
-            Ok(Ranked { estimate: with_cycles(&untuned, tally.cycles[point]), gemm, validation })
-        })?;
-        Ok(Ranking { best, untuned, progress })
+        Ok(())
     }
 
     fn time(&self, space: &Space<'_>, point: &Point) -> Result<Outcome, RunError> {
@@ -167,12 +183,16 @@ impl Search {
                 && let Some(point) = points.get(index)
             {
                 let result = work(point);
-                results.lock().unwrap_or_else(PoisonError::into_inner).insert(index, result);
+                lock(&results).insert(index, result);
             }
         };
         thread::scope(|scope| (0..threads.min(points.len())).for_each(|_| _ = scope.spawn(worker)));
         results.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The times so far.
