@@ -33,7 +33,11 @@ pub struct Entry {
 
 /// The blocks of one region. None is ever dropped before the region is, so code that rewrites itself is not noticed.
 #[derive(Default)]
-pub struct Translations(RwLock<HashMap<Entry, Block>>, Sites, pub Functions);
+pub struct Translations {
+    blocks: RwLock<HashMap<Entry, Block>>,
+    sites: Sites,
+    pub functions: Functions,
+}
 
 impl std::fmt::Debug for Translations {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -44,11 +48,11 @@ impl std::fmt::Debug for Translations {
 impl Region {
     /// The first step of the code at `entry`.
     pub fn block(&self, entry: Entry, config: &Config) -> StepPointer {
-        if let Some(block) = self.code.0.read().unwrap_or_else(PoisonError::into_inner).get(&entry) {
+        if let Some(block) = self.code.blocks.read().unwrap_or_else(PoisonError::into_inner).get(&entry) {
             return block.entry();
         }
         let block = self.translate(entry, config);
-        self.code.0.write().unwrap_or_else(PoisonError::into_inner).entry(entry).or_insert(block).entry()
+        self.code.blocks.write().unwrap_or_else(PoisonError::into_inner).entry(entry).or_insert(block).entry()
     }
 
     /// The instruction at `pc`, which must lie in the allocation.
@@ -76,7 +80,7 @@ impl Region {
                     let (first, mode) = (builder.uops.len(), builder.mode);
                     let sequel = lower(&mut builder, &instruction, pc);
                     if entry.observed {
-                        let site = self.code.1.get(instruction, Entry { pc, mode, ..entry }, config.backend);
+                        let site = self.code.sites.get(instruction, Entry { pc, mode, ..entry }, config.backend);
                         insert_probes(&mut builder.uops, first, &site);
                     }
                     sequel

@@ -46,6 +46,7 @@ impl Kernel {
         let waves = workgroup_size.div_ceil(wave_size.lanes()).max(1);
         let waves_of = |workgroups: u32| workgroups.saturating_mul(waves).div_ceil(simds);
         let lds_used = self.descriptor.group_segment_fixed_size.saturating_add(dynamic_lds);
+        let lds_used = lds_used.checked_next_multiple_of(processor.lds_block_bytes()).unwrap_or(lds_used);
         // Of equal limits the first is named: compilers pad the register counts up to what the LDS allows anyway.
         let limits = [
             (waves_of(slots * simds / waves), Limit::WaveSlots),

@@ -73,8 +73,12 @@ impl<'a> Runner<'a> {
         (self.size, self.ids) = (size, [0; _]);
         self.ids.iter_mut().zip(ids).for_each(|(slot, id)| *slot = id & kernel.id_mask);
         let start = Start::Launch { kernel_object: kernel.packet.kernel_object, size };
-        self.function =
-            kernel.code.code.2.get(kernel.entry, start, device.config()).filter(|_| !self.context.frame.is_null());
+        self.function = kernel
+            .code
+            .code
+            .functions
+            .get(kernel.entry, start, device.config())
+            .filter(|_| !self.context.frame.is_null());
     }
 
     #[inline(never)]
@@ -150,7 +154,8 @@ impl<'a> Runner<'a> {
         if cached.is_none_or(|landing| landing.entry != entry) {
             let (config, has_frame) = (self.dispatch.device.config(), !self.context.frame.is_null());
             let region = self.context.region(entry.pc, false).filter(|region| region.holds_code(entry.pc))?;
-            let function = region.code.2.get(entry, Start::Jump, config).filter(|_| has_frame).map(std::ptr::from_ref);
+            let function =
+                region.code.functions.get(entry, Start::Jump, config).filter(|_| has_frame).map(std::ptr::from_ref);
             *cached = Some(Landing { entry, step: region.block(entry, config), function });
         }
         *cached

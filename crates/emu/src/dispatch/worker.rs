@@ -18,6 +18,8 @@ use crate::{Activity, Fault, PacketError, Stop};
 
 /// A thread costs about this much to start, so shorter dispatches stay on the caller's.
 const RECRUIT_AFTER: Duration = Duration::from_micros(100);
+/// A dispatch whose first workgroups show that this much is left does not wait that long.
+const LONG_DISPATCH: Duration = Duration::from_micros(400);
 /// Workgroups are claimed in batches that take about this long, up to a limit. Neighbours tend to share cache lines.
 const BATCH_TIME: Duration = Duration::from_micros(150);
 const MAX_BATCH: u64 = 256;
@@ -148,10 +150,18 @@ impl<'a> Worker<'a> {
                     _ => {}
                 }
             }
-            if recruit_at.is_some_and(|time| Instant::now() >= time) {
+            if recruit_at.is_some_and(|time| self.needs_help(time)) {
                 recruit_at = recruit().then(|| Instant::now() + RECRUIT_AFTER);
             }
         }
+    }
+
+    fn needs_help(&self, deadline: Instant) -> bool {
+        let now = Instant::now();
+        // The first workgroup also pays for translation, so it says little of the others.
+        let is_telling = self.batch.start > 1 && self.finished > 0;
+        let left = || (now - self.batch_began).as_secs_f64() / self.finished as f64 * self.dispatch.unclaimed() as f64;
+        now >= deadline || (is_telling && left() > LONG_DISPATCH.as_secs_f64())
     }
 
     /// Makes `pool[slot]` the next workgroup, if one is left.

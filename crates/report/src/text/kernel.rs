@@ -91,8 +91,9 @@ fn estimates(sheet: &mut Sheet, modelled: &Modelled) {
     if flops > 0.0 && memory_bytes > 0.0 && ridge.is_finite() {
         let roof = if flops / memory_bytes < ridge { "bandwidth" } else { "arithmetic" };
         let (intensity, ridge) = (mean(flops / memory_bytes), mean(ridge));
-        sheet
-            .line(format!("  roofline   {intensity} FLOP a byte, and the roofs meet at {ridge}: under that of {roof}"));
+        sheet.line(format!(
+            "  roofline   {intensity} FLOP a byte, and the roofs meet at {ridge}, so {roof} is the limit"
+        ));
     }
     sheet.wrap("  counted    ", &words::counts(&counts).join(", "), 2);
 }

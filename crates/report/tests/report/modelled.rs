@@ -60,7 +60,7 @@ fn modelled_figures_are_labelled_and_can_be_held_to_limits() {
         "modelled, for RX 7900 XTX. The error in a wave's time is 12% at the median and 40% at worst",
     );
     assert_says(&summary, "10 µs a dispatch: 600 GFLOP/s (1.0% of peak), 300 GB/s (30% of peak)");
-    assert_says(&summary, "2 FLOP a byte, and the roofs meet at 60: under that of bandwidth");
+    assert_says(&summary, "2 FLOP a byte, and the roofs meet at 60, so bandwidth is the limit");
     assert_says(
         &summary,
         "75% of LDS cycles are bank conflicts, 25% coalesced, 10% cache hits (modelled), 75% of lanes",
