@@ -1,7 +1,8 @@
-// usage: driver FOLDER TARGET [RUNS]
+// usage: driver FOLDER TARGET [RUNS [REPEATS]]
 // Loads FOLDER/<kernel>.<TARGET>.hsaco for each benchmark kernel. Prints what native.c prints:
 // the checksum after one launch (0 if any two launches disagree), and the best CPU time of a launch
-// over the whole process. The best wall time follows.
+// over the whole process. Then come the best wall time; the CPU time of a first launch of one
+// workgroup; and the best wall time of a launch that does the grid REPEATS times over, or 0.
 #include <hip/hip_runtime.h>
 #include <cstdint>
 #include <cstdio>
@@ -12,7 +13,7 @@
 #define CHECK(call) do { if ((call) != hipSuccess) puts("failed: " #call), exit(2); } while (0)
 
 static std::string folder, target;
-static int runs = 20;
+static int runs = 20, repeats = 0;
 
 static uint32_t word(uint32_t i, uint32_t salt) {
   uint32_t h = i + salt * 0x9e3779b9u;
@@ -47,28 +48,35 @@ static void bench(const char *name, int groups, int threads, size_t bytes, void 
   void *arguments[] = {&out, &rest...};
   std::vector<uint8_t> initial(bytes), first, result(bytes);
   CHECK(hipMemcpy(initial.data(), out, bytes, hipMemcpyDeviceToHost));
+  auto time = [&](clockid_t clock, int columns, int rows) {
+    double start = ms(clock);
+    CHECK(hipModuleLaunchKernel(kernel, columns, rows, 1, threads, 1, 1, 0, nullptr, arguments, nullptr));
+    CHECK(hipDeviceSynchronize());
+    return ms(clock) - start;
+  };
   bool steady = true;
-  double best = 1e30, best_wall = 1e30;
+  double best = 1e30, best_wall = 1e30, cold = time(CLOCK_PROCESS_CPUTIME_ID, 1, 1);
   for (int run = 0; run < runs; run++) {
     CHECK(hipMemcpy(out, initial.data(), bytes, hipMemcpyHostToDevice));
-    double start = ms(CLOCK_PROCESS_CPUTIME_ID), start_wall = ms(CLOCK_MONOTONIC);
-    CHECK(hipModuleLaunchKernel(kernel, groups, 1, 1, threads, 1, 1, 0, nullptr, arguments, nullptr));
-    CHECK(hipDeviceSynchronize());
+    double start = ms(CLOCK_PROCESS_CPUTIME_ID);
+    best_wall = std::min(best_wall, time(CLOCK_MONOTONIC, groups, 1));
     best = std::min(best, ms(CLOCK_PROCESS_CPUTIME_ID) - start);
-    best_wall = std::min(best_wall, ms(CLOCK_MONOTONIC) - start_wall);
     CHECK(hipMemcpy(result.data(), out, bytes, hipMemcpyDeviceToHost));
     if (run == 0) first = result;
     steady &= result == first;
   }
+  // The kernels ignore the second dimension.
+  double repeated = repeats ? std::min(time(CLOCK_MONOTONIC, groups, repeats), time(CLOCK_MONOTONIC, groups, repeats)) : 0;
   uint32_t fnv = 0x811c9dc5u;
   for (uint8_t byte : first) fnv = (fnv ^ byte) * 0x01000193u;
-  printf("%-10s %08x %8.3f ms %8.3f ms\n", name, steady ? fnv : 0, best, best_wall);
+  printf("%-10s %08x %8.3f ms %8.3f ms %8.3f ms %8.3f ms\n", name, steady ? fnv : 0, best, best_wall, cold, repeated);
 }
 
 int main(int argc, char **argv) {
-  if (argc < 3) return puts("usage: driver FOLDER TARGET [RUNS]"), 2;
+  if (argc < 3) return puts("usage: driver FOLDER TARGET [RUNS [REPEATS]]"), 2;
   folder = argv[1], target = argv[2];
   if (argc > 3) runs = atoi(argv[3]);
+  if (argc > 4) repeats = atoi(argv[4]);
   hipDeviceProp_t device;
   CHECK(hipGetDeviceProperties(&device, 0));
   bench("saxpy", 4096, 256, 4 << 20, buffer<float>(1 << 20, small, 2), buffer<float>(1 << 20, small, 1), 2.0f, 1u << 20);

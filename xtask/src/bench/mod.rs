@@ -13,10 +13,11 @@ use usage::Usage;
 
 const KERNELS: [&str; 6] = ["saxpy", "sgemm", "hgemm", "reduce", "mandelbrot", "hash"];
 
-/// Each is an engine, the options of `run`, and the launches of each kernel in one process.
-const MODES: [(&str, &str, &str); 5] = [
-    ("", "--threads 1", "10"),
-    ("", "--threads 2", "10"),
+/// Each is an engine, the options of `run`, and the driver's counts: of launches, and of repeats in a long one.
+const MODES: [(&str, &str, &str); 6] = [
+    ("", "--threads 1", "10 16"),
+    ("", "--threads 2", "10 16"),
+    ("jit", "--threads 1", "1"),
     ("interpreter", "--threads 1", "3"),
     ("interpreter", "--threads 1 --check", "2"),
     ("interpreter", "--threads 1 --profile profile --profile-dispatches all", "2"),
@@ -64,6 +65,10 @@ struct Timing {
     checksum: String,
     cpu: f64,
     wall: f64,
+    /// The CPU time of a first launch, of one workgroup.
+    cold: f64,
+    /// The wall time of a long launch.
+    long: f64,
 }
 
 /// Runs one of those programs, and gives a timing for each of [`KERNELS`].
@@ -72,10 +77,11 @@ fn timings(command: &mut Command) -> Result<Vec<Timing>> {
     let parse = |kernel: &str| {
         let line = output.lines().find_map(|line| line.strip_prefix(kernel)).unwrap_or_default();
         let words: Vec<&str> = line.split_whitespace().filter(|&word| word != "ms").collect();
-        let (&[checksum, cpu @ wall] | &[checksum, cpu, wall]) = words.as_slice() else {
+        let (&[checksum, cpu @ wall @ cold @ long] | &[checksum, cpu, wall, cold, long]) = words.as_slice() else {
             bail!("no timing of {kernel} in:\n{output}");
         };
-        Ok(Timing { checksum: checksum.to_owned(), cpu: cpu.parse()?, wall: wall.parse()? })
+        let [cpu, wall, cold, long] = [cpu, wall, cold, long].map(str::parse);
+        Ok(Timing { checksum: checksum.to_owned(), cpu: cpu?, wall: wall?, cold: cold?, long: long? })
     };
     KERNELS.into_iter().map(parse).collect()
 }
@@ -84,6 +90,7 @@ fn timings(command: &mut Command) -> Result<Vec<Timing>> {
 fn keep_best(best: &mut Vec<Timing>, mut latest: Vec<Timing>) {
     for (new, old) in latest.iter_mut().zip(&*best) {
         (new.cpu, new.wall) = (new.cpu.min(old.cpu), new.wall.min(old.wall));
+        (new.cold, new.long) = (new.cold.min(old.cold), new.long.min(old.long));
     }
     *best = latest;
 }
@@ -139,10 +146,10 @@ impl Bench {
         let (mut native, mut best) = (Vec::new(), MODES.map(|_| Vec::new()));
         for _ in 0..self.runs {
             keep_best(&mut native, timings(&mut Command::new(self.built.join("native")))?);
-            for ((engine, options, launches), best) in MODES.into_iter().zip(&mut best) {
+            for ((engine, options, counts), best) in MODES.into_iter().zip(&mut best) {
                 let mut command = self.emulate(gpu, &Vec::from_iter(options.split(' ')), "driver");
                 command.env("WAVETANK_ENGINE", engine).current_dir(&self.built);
-                keep_best(best, timings(command.args([".", gpu, launches]))?);
+                keep_best(best, timings(command.args([".", gpu]).args(counts.split(' ')))?);
                 for ((kernel, timing), wanted) in KERNELS.iter().zip(&*best).zip(&native) {
                     ensure!(timing.checksum == wanted.checksum, "{kernel} is wrong on {gpu} with {engine} {options}");
                 }
@@ -157,13 +164,16 @@ impl Bench {
             |label: &str, timings: &[Timing]| print_row(label, timings.iter().map(|one| format!("{:.3}", one.cpu)));
         let cpu = |timing: &Timing| timing.cpu;
         for gpu in &self.gpus {
-            let (native, [one, two, interpreted, checked, profiled]) = self.best_times(gpu)?;
+            let (native, [one, two, compiled, interpreted, checked, profiled]) = self.best_times(gpu)?;
             println!();
             print_row(gpu, KERNELS.into_iter().chain(["geom. mean"]).map(str::to_owned));
             print_times("  native, CPU ms", &native);
             print_times("  emulated, CPU ms", &one);
             print_ratios("  over native", &one, &native, cpu);
             print_ratios("  speed-up of two threads", &one, &two, |timing| timing.wall);
+            print_ratios("  the same, 16 times the grid", &one, &two, |timing| timing.long);
+            let compiling = compiled.iter().zip(&interpreted).map(|(with, without)| with.cold - without.cold);
+            print_row("  compiling, CPU ms", compiling.map(|time| format!("{time:.2}")));
             print_ratios("  interpreter over native", &interpreted, &native, cpu);
             print_ratios("  --check over interpreter", &checked, &interpreted, cpu);
             print_ratios("  --profile over interpreter", &profiled, &interpreted, cpu);
