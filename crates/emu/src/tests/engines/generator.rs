@@ -154,7 +154,8 @@ impl Kernel<'_> {
                 _ => line!(self, "global_load_dword v{register}, v42, s[92:93] offset:{}", 128 * register),
             }
         }
-        line!(self, "v_lshl_add_u32 v43, v41, 4, s96");
+        // A random instruction may turn on lanes for which a loop has set no bound. The engines leave other junk there.
+        line!(self, "v_mov_b32 v44, 0\nv_mov_b32 v45, 0\nv_mov_b32 v46, 0\nv_lshl_add_u32 v43, v41, 4, s96");
         for offset in (0..WAVE_LDS).step_by(16 << shift) {
             line!(self, "ds_write_b128 v43, v[{0}:{1}] offset:{offset}", offset / 256 % 8, offset / 256 % 8 + 3);
         }
