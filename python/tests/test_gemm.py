@@ -22,12 +22,17 @@ def test_a_generated_kernel_gives_numpys_product():
 
 
 def test_its_solution_gives_the_same_kernel_here_and_to_the_program(tmp_path):
-    gemm = generate("gfx942", wgts="64x64x32", padLDS_A=(64, 8), **HALVES)
+    gemm = generate("gfx942", wgts="64x64x32", **HALVES)
     assert generate(gemm.target, **gemm.solution) == gemm == pickle.loads(pickle.dumps(gemm))
     (tmp_path / "in.yaml").write_text(gemm.yaml)
     subprocess.run(["wavetank", "gemm", "generate", "--config=in.yaml", "--co=k.co"], cwd=tmp_path, check=True)
     assert (tmp_path / "k.co").read_bytes() == gemm.code_object
     assert wavetank.Gpu("gfx942").load(gemm.code_object)[gemm.name].lds == gemm.lds
+
+
+def test_the_generators_warnings_are_pythons():
+    with pytest.warns(wavetank.WavetankWarning, match="bank conflicts"):
+        generate("gfx942", wgts="64x64x32", padLDS_A=(64, 16), **HALVES)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ def check_console(text, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_do_what_the_page_shows(page, tmp_path, sdk):
+def test_examples_do_what_the_page_shows(page, tmp_path, sdk, monkeypatch):
+    # A kernel from an earlier run would name its source in that run's folder.
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / ".triton"))
     blocks = examples(page)
     if any("captures/" in text for _, _, text in blocks):
         if "WAVETANK_TEST_CAPTURES" not in os.environ:

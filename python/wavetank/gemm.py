@@ -71,7 +71,7 @@ class Gemm:
     @staticmethod
     def _read(facts: dict[str, Any]) -> Gemm:
         del facts["warnings"]
-        return Gemm(**facts | {"code_object": ctypes.string_at(*facts["code_object"])})
+        return Gemm(code_object=ctypes.string_at(*facts.pop("code_object")), **facts)
 
     def validate(
         self,
@@ -108,7 +108,7 @@ class Gemm:
 
 @dataclass(frozen=True, kw_only=True)
 class Ranked:
-    """One of the fastest solutions. It was validated at a smaller size, which ends within a tile where the problem does."""
+    """One of the fastest solutions. It was validated at a smaller size."""
 
     gemm: Gemm
     estimate: Estimate
