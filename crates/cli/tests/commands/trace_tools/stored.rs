@@ -10,6 +10,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{CODE, MadeUp};
+use crate::samples::keeps;
 use crate::{Expect, Folder};
 
 const SIDE_FILE: &str = "profile-1-gfx942/host/7_1_modelled_1.json";
@@ -30,20 +31,6 @@ fn printed(folder: &Folder, arguments: &str) -> Value {
 
 fn read(folder: &Folder, name: &str) -> Value {
     fs::read_to_string(folder.path(name)).unwrap().parse().unwrap()
-}
-
-/// Whether `new` has every key of `old`, with a value of the same type. Items of a list may have moved.
-fn keeps(old: &Value, new: &Value) -> Result<(), String> {
-    match (old, new) {
-        (Value::Object(old), Value::Object(new)) => old.iter().try_for_each(|(key, old)| {
-            new.get(key).map_or(Err(" is gone".into()), |new| keeps(old, new)).map_err(|rest| format!(".{key}{rest}"))
-        }),
-        (Value::Array(old), Value::Array(new)) => old.iter().try_for_each(|old| {
-            new.iter().map(|new| keeps(old, new)).reduce(Result::or).unwrap_or(Err(" is empty".into()))
-        }),
-        _ if old.is_f64() == new.is_f64() && std::mem::discriminant(old) == std::mem::discriminant(new) => Ok(()),
-        _ => Err(format!(" was {old}, and is {new}")),
-    }
 }
 
 #[test]
