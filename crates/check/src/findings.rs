@@ -196,11 +196,14 @@ pub struct Report {
     /// What is no mistake, but worth knowing: waits that are stronger than needed, and what could not be checked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Finding>,
+    /// Why wavetank could not go on. If there is any, findings may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        Self { version: VERSION, findings: Vec::new(), notes: Vec::new() }
+        Self { version: VERSION, findings: Vec::new(), notes: Vec::new(), failures: Vec::new() }
     }
 }
 
@@ -218,6 +221,7 @@ impl Report {
     /// Adds all of another report.
     pub fn merge(&mut self, other: Self) {
         other.findings.into_iter().chain(other.notes).for_each(|finding| self.add(finding));
+        self.failures.extend(other.failures);
     }
 
     /// Whether any finding has severity [`Severity::Error`].

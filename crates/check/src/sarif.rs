@@ -17,8 +17,13 @@ impl Report {
             "version": env!("CARGO_PKG_VERSION"),
             "rules": Vec::from_iter(rules.iter().map(|id| json!({"id": id}))),
         });
-        let run =
-            json!({"tool": {"driver": driver}, "results": Vec::from_iter(all().map(|finding| result(finding, root)))});
+        let failures = self.failures.iter().map(|reason| json!({"level": "error", "message": message(reason)}));
+        let invocation = json!({
+            "executionSuccessful": self.failures.is_empty(),
+            "toolExecutionNotifications": Vec::from_iter(failures),
+        });
+        let results = Vec::from_iter(all().map(|finding| result(finding, root)));
+        let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "results": results});
         serde_json::to_writer_pretty(&mut out, &json!({"version": "2.1.0", "runs": [run]}))?;
         writeln!(out)
     }

@@ -76,7 +76,7 @@ impl Files {
     pub fn record<T>(&self, work: impl FnOnce(&mut Report) -> Result<T>) -> Result<T> {
         let [json, sarif] = [&self.findings, &self.sarif].map(|path| path.as_deref().map(Destination::new).transpose());
         let (json, sarif, mut report) = (json?, sarif?, Report::default());
-        let outcome = work(&mut report);
+        let outcome = work(&mut report).inspect_err(|error| report.failures.push(format!("{error:#}")));
         json.iter().try_for_each(|json| json.write(|out| report.write_json(out)))?;
         sarif.iter().try_for_each(|sarif| sarif.write(|out| report.write_sarif(out, &std::env::current_dir()?)))?;
         outcome

@@ -61,6 +61,7 @@ fn run_on_each(args: &Args, report: &mut Report) -> Result<Outcome> {
         log::say(LogLevel::Warn, format_args!("running on {gpu}"));
         let outcome = run_on(Some(gpu), args, &settings, report).unwrap_or_else(|error| {
             status::report(&error, EXIT_FAILURE);
+            report.failures.push(format!("{error:#}"));
             Outcome { status: EXIT_FAILURE, interrupted: false }
         });
         if outcome.interrupted {
@@ -115,6 +116,11 @@ fn run_on(mut gpu: Option<Target>, args: &Args, settings: &Settings, report: &mu
             if journal.report.findings.iter().any(lacks_lines) { "; compile with -g to see source lines" } else { "" };
         log::say(LogLevel::Warn, format_args!("{}{hint}", findings::summary(&journal.report, false)));
     }
+    if status == EXIT_FAILURE && journal.failures.is_empty() {
+        // The runtime ends so when it cannot write to the journal.
+        report.failures.push(format!("{} ended with status {EXIT_FAILURE}", name.display()));
+    }
+    report.failures.extend(journal.failures);
     report.merge(journal.report);
     Ok(Outcome { status, interrupted: ended.interrupted })
 }

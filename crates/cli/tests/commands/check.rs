@@ -35,7 +35,10 @@ fn bad_input_fails_and_still_writes_the_findings() {
     folder.wavetank("check bundle --kernel absent").fails(1, "has no kernel `absent`");
     folder.wavetank("check bundle --findings absent/findings.json").fails(1, "cannot write absent/findings.json");
     folder.wavetank("check absent --findings findings.json").fails(1, "cannot read absent");
-    assert_eq!(findings(&folder), json!({"version": 1, "findings": []}));
+    assert_eq!(
+        findings(&folder),
+        json!({"version": 1, "findings": [], "failures": ["cannot read absent: No such file or directory (os error 2)"]})
+    );
 }
 
 #[test]

@@ -59,11 +59,22 @@ fn findings_of_child_processes_are_merged_and_survive_an_abort() {
 }
 
 #[test]
-fn the_findings_file_is_always_written() {
-    for (program, status) in [("true", 0), ("./missing", 125), ("missing.hip", 125)] {
-        let folder = Folder::new();
-        folder.wavetank(&format!("run --findings findings.json {program}")).exits(status);
-        assert_eq!(findings(&folder), json!({"version": 1, "findings": []}));
+fn the_findings_file_is_always_written_and_says_if_it_is_incomplete() {
+    let folder = Folder::new();
+    folder.wavetank("run --findings findings.json true").exits(0);
+    assert_eq!(findings(&folder), json!({"version": 1, "findings": []}));
+
+    folder.script("gives-up", "exit 125");
+    for (program, cause) in [("./missing", "cannot run"), ("missing.hip", "cannot read"), ("./gives-up", "status 125")]
+    {
+        for (gpus, count) in [("gfx942", 1), ("gfx942,gfx1201", 2)] {
+            folder.wavetank(&format!("run --gpu {gpus} --findings findings.json --sarif s.json {program}")).exits(125);
+            let failures = findings(&folder)["failures"].as_array().unwrap().clone();
+            assert_eq!(failures.iter().filter(|reason| reason.as_str().unwrap().contains(cause)).count(), count);
+            let sarif: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(folder.path("s.json")).unwrap()).unwrap();
+            assert_eq!(sarif["runs"][0]["invocations"][0]["executionSuccessful"], false);
+        }
     }
 }
 
