@@ -80,3 +80,14 @@ def test_each_target_has_its_own_gpu_and_a_failure_comes_through(executor):
     }
     with pytest.raises(wavetank.Refused, match="gfx9999"):
         wavetank.sweep(repr, ["gfx942", "gfx9999"], executor=executor)
+
+
+def test_an_iterator_of_kinds_checks_every_target(sdk):
+    code = wavetank.compile("__global__ void race(int* out) { *out = blockIdx.x; }", "gfx942,gfx1201")
+
+    def kinds(gpu):
+        gpu.load(code)["race"][2, 1](np.zeros(1, np.int32))
+        return [finding.kind for finding in gpu.take_findings()]
+
+    found = wavetank.sweep(kinds, "gfx942, gfx1201", check=iter(["global-race"]))
+    assert found == {"gfx942": ["global-race"], "gfx1201": ["global-race"]}

@@ -30,6 +30,22 @@ def test_its_solution_gives_the_same_kernel_here_and_to_the_program(tmp_path):
     assert wavetank.Gpu("gfx942").load(gemm.code_object)[gemm.name].lds == gemm.lds
 
 
+def test_numpys_numbers_count_as_pythons():
+    gemm = generate("gfx942", wgts=np.array([32, 32, 16]), prefetch=np.False_)
+    assert gemm == generate("gfx942", wgts="32x32x16", prefetch=False)
+    np.testing.assert_array_equal(gemm.validate((3, 3, 3), seed=np.int64(5)).d, gemm.validate((3, 3, 3), seed=5).d)
+    assert len(tune("gfx942", np.full(3, 32), solutions=np.int64(1), keep=np.int64(1), wgts="32x32x16")) == 1
+
+
+def test_scales_multiply_their_blocks():
+    scaled = {"type_A": "fp4", "type_B": "fp4", "scale_A": "Separate", "scale_B": "Separate", "trans_A": "T"}
+    a, b = np.ones((4, 128)), np.full((128, 3), 1.5)
+    scales_a, scales_b = 2.0 ** (np.arange(16).reshape(4, 4) % 3), 0.5 ** (np.arange(12).reshape(4, 3) % 5)
+    result = generate("gfx950", wgts="64x64x128", **scaled).validate(a=a, b=b, scales_a=scales_a, scales_b=scales_b)
+    assert result.right
+    np.testing.assert_array_equal(result.d, (a * scales_a.repeat(32, 1)) @ (b * scales_b.repeat(32, 0)))
+
+
 def test_the_generators_warnings_are_pythons():
     with pytest.warns(wavetank.WavetankWarning, match="bank conflicts"):
         generate("gfx942", wgts="64x64x32", padLDS_A=(64, 16), **HALVES)
@@ -43,6 +59,8 @@ def test_the_generators_warnings_are_pythons():
         (lambda: generate("gfx1100", type_A="fp4", type_B="fp4"), "gfx1100"),
         (lambda: generate("gfx942", wgts="32x32x16").validate(a=np.ones((2, 3)), b=np.ones((4, 2))), "B"),
         (lambda: generate("gfx942", wgts="32x32x16").validate(a=np.ones((2, 3))), "both a and b"),
+        (lambda: generate("gfx942", wgts="32x32x16").validate((2, 2, 2), alpha=np.nan), "finite"),
+        (lambda: generate("gfx942", wgts="32x32x16").estimate((2, 2, 2), beta=1e300), "finite"),
         (lambda: tune("gfx942", (64, -1, 64)), "M, N and K"),
     ],
 )

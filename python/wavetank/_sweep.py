@@ -37,7 +37,10 @@ def sweep(
 
     With an `executor` the calls run on it. Its workers need this package, and may need to pickle `function`.
     """
-    names = list(dict.fromkeys(targets.split(",") if isinstance(targets, str) else targets))
+    names = list(dict.fromkeys(map(str.strip, targets.split(",") if isinstance(targets, str) else targets)))
+    if isinstance(check, Iterable) and not isinstance(check, str):
+        # An iterator would leave every target but the first unchecked.
+        check = list(check)
     on_target = functools.partial(_on_target, function, check)
     results = dict(as_they_end(executor, on_target, names)) if executor else {name: on_target(name) for name in names}
     return {name: results[name] for name in names}

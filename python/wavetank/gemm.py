@@ -89,7 +89,7 @@ class Gemm:
         """Runs it under the checker, and compares each element with the host's.
 
         `sizes` are M, N and K; `a`, of M × K, and `b`, of K × N, give them too. A matrix that is left out is random.
-        The others are rounded to the kernel's types.
+        The others are rounded to the kernel's types. Scales are factors, with blocks in the place of K.
         """
         matrices = [None if given is None else _matrix(given) for given in (a, b, c, scales_a, scales_b)]
         if sizes is None:
@@ -97,7 +97,7 @@ class Gemm:
                 raise Refused("give the sizes, or both a and b")
             sizes = matrices[0].shape[0], matrices[1].shape[1], matrices[0].shape[1]
         arrays = [None if one is None else (one.shape, (one.ctypes.data, one.nbytes)) for one in matrices]
-        problem = _problem(sizes, alpha, beta) | {"seed": seed, "arrays": arrays}
+        problem = _problem(sizes, alpha, beta) | {"seed": operator.index(seed), "arrays": arrays}
         reply = _request(list(self.solution.items()), "validate", problem=problem)
         return Validation._read(reply.value)
 
@@ -140,6 +140,7 @@ def tune(
     The settings stay as they are. Each trial goes into the file `journal` as it ends, and the same call resumes from
     there. With an `executor` the trials run on it; its workers need this package, but not the journal.
     """
+    solutions, keep = operator.index(solutions), operator.index(keep)
     if min(solutions, keep) < 1:
         raise Refused(f"solutions and keep must be at least 1, not {solutions} and {keep}")
     keys = _settings(target, settings)
@@ -170,9 +171,9 @@ def _request(settings: _Settings, task: str, **fields: Any) -> _core.Reply:
 
 def _settings(target: str, settings: Mapping[str, Setting]) -> _Settings:
     def text(key: str, value: Setting) -> str:
-        if isinstance(value, Sequence) and not isinstance(value, str):
+        if np.iterable(value) and not isinstance(value, str):
             return ("," if key.lower().startswith("pad") else "x").join(map(str, value))
-        return str(value).lower() if isinstance(value, bool) else str(value)
+        return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
     return [*((key, text(key, value)) for key, value in settings.items()), ("arch", target)]
 
@@ -181,6 +182,8 @@ def _problem(sizes: Sequence[int], alpha: float, beta: float) -> dict[str, Any]:
     lengths = [operator.index(size) for size in sizes]
     if len(lengths) != 3 or not all(0 <= length < 1 << 32 for length in lengths):
         raise Refused(f"the sizes are three whole numbers, M, N and K, not {sizes}")
+    if not all(abs(float(factor)) <= float(np.finfo(np.float32).max) for factor in (alpha, beta)):
+        raise Refused(f"alpha and beta must be finite as singles, not {alpha} and {beta}")
     return {"sizes": lengths, "alpha": float(alpha), "beta": float(beta)}
 
 
