@@ -61,6 +61,7 @@ def test_the_generators_warnings_are_pythons():
         (lambda: generate("gfx942", wgts="32x32x16").validate(a=np.ones((2, 3))), "both a and b"),
         (lambda: generate("gfx942", wgts="32x32x16").validate((2, 2, 2), alpha=np.nan), "finite"),
         (lambda: generate("gfx942", wgts="32x32x16").estimate((2, 2, 2), beta=1e300), "finite"),
+        (lambda: generate("gfx942", arch="gfx950"), "first argument"),
         (lambda: tune("gfx942", (64, -1, 64)), "M, N and K"),
     ],
 )

@@ -69,6 +69,20 @@ def test_a_finding_fails_the_test_that_caused_it(pytester, bundle, workers):
     assert {result["ruleId"] for result in results} == {"lds-race", "out-of-bounds"}
 
 
+def test_sarif_says_when_wavetank_could_not_go_on(pytester):
+    pytester.makepyfile("""
+        import os
+
+        def test_it():
+            with open(os.environ["WAVETANK_FINDINGS"], "a") as journal:
+                print('{"version": 1, "failure": "no such instruction"}', file=journal)
+    """)
+    pytester.runpytest_subprocess("--wavetank-sarif=found.sarif").assert_outcomes(failed=1)
+    (invocation,) = json.loads((pytester.path / "found.sarif").read_text())["runs"][0]["invocations"]
+    assert not invocation["executionSuccessful"]
+    assert "no such instruction" in invocation["toolExecutionNotifications"][0]["message"]["text"]
+
+
 def test_without_its_options_it_changes_nothing(pytester):
     pytester.makepyfile("def test_it(): assert 'libwavetank' not in open('/proc/self/maps').read()")
     pytester.runpytest_subprocess().assert_outcomes(passed=1)

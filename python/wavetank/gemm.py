@@ -175,6 +175,8 @@ def _settings(target: str, settings: Mapping[str, Setting]) -> _Settings:
             return ("," if key.lower().startswith("pad") else "x").join(map(str, value))
         return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
+    if any(key.lower() == "arch" for key in settings):
+        raise Refused("give the target as the first argument, not as arch")
     return [*((key, text(key, value)) for key, value in settings.items()), ("arch", target)]
 
 

@@ -68,6 +68,7 @@ class _Session:
     def __init__(self, config: pytest.Config, options: dict[str, str | None]) -> None:
         self._root, self._sarif = config.rootpath, options["wavetank_sarif"]
         self._reported: list[object] = []
+        self._failures: list[str] = []
         self._environment = pytest.MonkeyPatch()
         config.add_cleanup(self._environment.undo)
         for option, variable in _VARIABLES.items():
@@ -159,6 +160,7 @@ class _Session:
             self._journal.unlink()
             reports.append(Findings._read(journal["report"]))
             failures = [f"wavetank could not go on: {reason}" for reason in journal["failures"]]
+        item.stash.setdefault(_FAILURES, []).extend(failures)
         found = [finding for report in reports for finding in (*report, *report.notes)]
         item.stash.setdefault(_FINDINGS, []).extend(found)
         errors = [str(finding) for finding in found if finding.severity == "error"]
@@ -174,17 +176,20 @@ class _Session:
             report.sections.append(("wavetank findings", problems))
         # pytest-xdist carries a report's attributes from its workers.
         vars(report)["wavetank_findings"] = [dataclasses.asdict(found) for found in item.stash.get(_FINDINGS, [])]
-        item.stash[_PROBLEMS], item.stash[_FINDINGS] = "", []
+        vars(report)["wavetank_failures"] = item.stash.get(_FAILURES, [])
+        item.stash[_PROBLEMS], item.stash[_FINDINGS], item.stash[_FAILURES] = "", [], []
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reported += getattr(report, "wavetank_findings", [])
+        self._failures += getattr(report, "wavetank_failures", [])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._sarif and not hasattr(session.config, "workerinput"):
-            sarif = _core.call("sarif", findings=self._reported, root=str(self._root))
+            sarif = _core.call("sarif", findings=self._reported, failures=self._failures, root=str(self._root))
             Path(self._sarif).write_text(sarif, encoding="utf-8")
 
 
 _FINDINGS = pytest.StashKey[list[Finding]]()
+_FAILURES = pytest.StashKey[list[str]]()
 _PROBLEMS = pytest.StashKey[str]()

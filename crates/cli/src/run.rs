@@ -120,6 +120,7 @@ fn run_on(mut gpu: Option<Target>, args: &Args, settings: &Settings, report: &mu
         // The runtime ends so when it cannot write to the journal.
         report.failures.push(format!("{} ended with status {EXIT_FAILURE}", name.display()));
     }
+    report.failures.extend(ended.interrupted.then(|| "the run was interrupted".to_owned()));
     report.failures.extend(journal.failures);
     report.merge(journal.report);
     Ok(Outcome { status, interrupted: ended.interrupted })

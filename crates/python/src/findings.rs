@@ -52,9 +52,10 @@ pub fn render(finding: &Finding) -> Result<Value> {
     Ok(json!(String::from_utf8_lossy(&text).trim_end()))
 }
 
-pub fn sarif(findings: Vec<Finding>, root: &Path) -> Result<Value> {
+pub fn sarif(findings: Vec<Finding>, failures: Vec<String>, root: &Path) -> Result<Value> {
     let (mut report, mut text) = (Report::default(), Vec::new());
     findings.into_iter().for_each(|finding| report.add(finding));
+    report.failures = failures;
     report.write_sarif(&mut text, root).map_err(Error::refused)?;
     Ok(json!(String::from_utf8_lossy(&text)))
 }

@@ -28,7 +28,7 @@ pub enum Request {
     TakeFindings { gpu: Handle },
     ReadJournal { path: PathBuf },
     Render { finding: Finding },
-    Sarif { findings: Vec<Finding>, root: PathBuf },
+    Sarif { findings: Vec<Finding>, failures: Vec<String>, root: PathBuf },
     TraceTable(trace::Query),
     Gemm(Box<gemm::Query>),
 }
@@ -68,7 +68,7 @@ impl Request {
             Self::TakeFindings { gpu } => gpu::take_findings(gpu),
             Self::ReadJournal { path } => findings::read_journal(&path),
             Self::Render { finding } => findings::render(&finding),
-            Self::Sarif { findings, root } => findings::sarif(findings, &root),
+            Self::Sarif { findings, failures, root } => findings::sarif(findings, failures, &root),
             Self::TraceTable(query) => query.serve(context),
             Self::Gemm(query) => query.serve(context),
         }

@@ -135,6 +135,7 @@ fn an_interrupted_program_has_its_last_words_recorded() {
         send(signal, sign * child.id() as i32);
         assert_eq!(child.wait().unwrap().code(), Some(66));
         assert_eq!(findings(&folder)["findings"][0]["count"], 1);
+        assert_eq!(findings(&folder)["failures"], json!(["the run was interrupted"]));
     }
 }
 
